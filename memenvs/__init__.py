@@ -1,0 +1,46 @@
+"""Procedurally generated environments that cannot be solved without memory.
+
+Importing the package registers its ids with Gymnasium and loads nothing heavy: tasks, Numba,
+torch and pygame are imported when first used.
+"""
+
+from __future__ import annotations
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+__path__ = pkgutil.extend_path(__path__, __name__)  # wrappers/ and baselines/ install in here
+
+from memenvs import registry
+from memenvs.registry import ids, register
+
+if TYPE_CHECKING:
+    from memenvs.engine.certificate import certify
+    from memenvs.engine.evaluation import evaluate
+    from memenvs.engine.pettingzoo_env import register_pettingzoo
+    from memenvs.engine.players import memoryless, solver
+
+__version__ = "0.1.0"
+__all__ = ["certify", "evaluate", "ids", "memoryless", "register", "register_pettingzoo", "solver"]
+
+_LAZY = {
+    "certify": "certificate",
+    "evaluate": "evaluation",
+    "memoryless": "players",
+    "register_pettingzoo": "pettingzoo_env",
+    "solver": "players",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'memenvs' has no attribute {name!r}")
+        return registry.load(f"memenvs.engine.{_LAZY[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+registry.register_built_in()

@@ -1,0 +1,89 @@
+"""What the commands share: ids, `--set name=value`, and tables."""
+
+from __future__ import annotations
+
+import ast
+import importlib
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import gymnasium as gym
+import tyro
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+import memenvs
+from memenvs import registry
+
+Id = Annotated[
+    tyro.conf.Positional[str],
+    tyro.conf.arg(metavar="ID", help="An id; 'memenvs/' and '-v0' may be left out."),
+]
+Settings = Annotated[
+    tyro.conf.UseAppendAction[tuple[str, ...]],
+    tyro.conf.arg(name="set", metavar="NAME=VALUE", help="Turn a dial. May be repeated."),
+]
+
+
+def resolve_id(name: str) -> str:
+    """The full id for what the user typed. "module:id" imports the module first.
+
+    Ids of other Gymnasium packages pass through; anything unknown is a ValueError.
+    """
+    module, _, name = name.rpartition(":")
+    if module:
+        sys.path.append(os.getcwd())
+        importlib.import_module(module.removesuffix(".py"))
+    ours = memenvs.ids() + [i for family in registry.LISTED_ON_REQUEST for i in memenvs.ids(family)]
+    if name in ours or name in gym.registry:
+        return name
+    # A name without a version means version 0 for good, so a script never changes its rules.
+    spellings = {form.lower() for form in (name, f"{name}-v0")}
+    for env_id in ours:
+        if spellings & {env_id.lower(), env_id.lower().removeprefix("memenvs/")}:
+            return env_id
+    hint = registry.suggestion(name, [*ours, *gym.registry]) or "; see memenvs list"
+    raise ValueError(f"unknown id {name!r}{hint}")
+
+
+def parse_settings(settings: Iterable[str], flag: str = "--set") -> dict[str, Any]:
+    """["length=5", ...] as a dictionary of Python values."""
+    parsed = {}
+    for setting in settings:
+        name, equals, value = setting.partition("=")
+        if not equals or not name.strip():
+            raise ValueError(f"{flag} takes name=value, not {setting!r}")
+        parsed[name.strip().replace("-", "_")] = parse_value(value)
+    return parsed
+
+
+def parse_value(text: str) -> Any:
+    """A number, boolean, None or list if the text is one, in any case; otherwise the text."""
+    text = text.strip()
+    words = {"true": True, "false": False, "none": None, "null": None}
+    if text.lower() in words:
+        return words[text.lower()]
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, MemoryError, RecursionError):
+        return text
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "") -> None:
+    """Print a table. Floats get three decimals, None a dash, and text is never read as markup."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(
+            *("-" if c is None else f"{c:.3f}" if isinstance(c, float) else str(c) for c in row)
+        )
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200
+    if title:
+        console.print(title, style="bold")
+    console.print(table)

@@ -1,0 +1,110 @@
+"""The batch loops. `Setup.compile` binds the names declared below to one task."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from memenvs.engine.records import clear, open_record, row
+from memenvs.engine.rules import DUE, NO_MOVE, PLAYING, TIMED_OUT, WON
+from memenvs.engine.state import Array
+
+if TYPE_CHECKING:
+    STATE: Any
+    DIALS: Any
+    reset: Any
+    step: Any
+    move: Any
+    observe: Any
+    score: Any
+    survived: Any
+    fill: Any
+
+LOOK = 0  # reset the slots that are due, and observe
+STEP = 1  # step every slot; refuse if one has ended
+STEP_OR_RESET = 2  # step, but reset the slots that ended on the previous call
+
+BAD_ACTION = -1
+NEEDS_RESET = -2
+
+TERMINATED, TRUNCATED, SUCCEEDED, ENDED = range(4)  # rows of `flags`
+
+
+def advance(
+    memory: Array,
+    config: Array,
+    limits: Array,
+    mode: int,
+    actions: Array,
+    observations: Array,
+    rewards: Array,
+    flags: Array,
+    scores: Array,
+) -> int:
+    """Move every slot on. Returns how many episodes ended, or a refusal before any change."""
+    lowest_action, action_count, time_limit = limits[0], limits[1], limits[2]
+    if mode != LOOK:
+        refused = False
+        for action in actions.flat:
+            refused |= (action < lowest_action) | (action >= action_count)
+        if refused:
+            return BAD_ACTION
+    if mode == STEP:
+        for slot in range(len(memory)):
+            if open_record(STATE, row(memory, slot), config).outcome != PLAYING:
+                return NEEDS_RESET
+    dials = open_record(DIALS, config, config)
+    clear(observations)
+    clear(rewards)
+    clear(flags)
+    clear(scores)
+    ended = 0
+    for slot in range(len(memory)):
+        state = open_record(STATE, row(memory, slot), config)
+        if state.outcome == DUE or (mode == STEP_OR_RESET and state.outcome != PLAYING):
+            stream = state.stream
+            clear(row(memory, slot))
+            state.stream = stream
+            reset(state, dials)
+        elif mode != LOOK:
+            outcome = move(state, dials, actions, rewards, slot)
+            state.elapsed += 1
+            if outcome == PLAYING and state.elapsed >= time_limit:
+                outcome = TIMED_OUT
+            if outcome != PLAYING:
+                state.outcome = outcome
+                timed_out = outcome == TIMED_OUT
+                flags[TERMINATED, slot] = not timed_out
+                flags[TRUNCATED, slot] = timed_out
+                flags[SUCCEEDED, slot] = survived(state, dials) if timed_out else outcome == WON
+                flags[ENDED, slot] = True
+                scores[slot] = score(state, dials)
+                ended += 1
+        observe(state, dials, row(observations, slot))
+    return ended
+
+
+def move_one(state: Any, dials: Any, actions: Array, rewards: Array, slot: int) -> Any:
+    """`move` for a task with one agent."""
+    if actions[slot] == NO_MOVE:
+        return PLAYING
+    rewards[slot], outcome = step(state, dials, int(actions[slot]))
+    return outcome
+
+
+def move_team(state: Any, dials: Any, actions: Array, rewards: Array, slot: int) -> Any:
+    """`move` for a task with several agents."""
+    return step(state, dials, row(actions, slot), row(rewards, slot))
+
+
+def from_states(memory: Array, config: Array, out: Array) -> None:
+    """Apply `fill(state, dials, out)` to every slot."""
+    dials = open_record(DIALS, config, config)
+    for slot in range(len(memory)):
+        fill(open_record(STATE, row(memory, slot), config), dials, row(out, slot))
+
+
+def from_observations(observations: Array, config: Array, out: Array) -> None:
+    """Apply `fill(observation, dials, out)` to every row."""
+    dials = open_record(DIALS, config, config)
+    for slot in range(len(observations)):
+        fill(row(observations, slot), dials, row(out, slot))

@@ -1,0 +1,74 @@
+"""What an evaluation gives, and `result.json`, the file that stores it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+RESULT_FILE = "result.json"
+RESULT_FORMAT = 1
+
+
+class Episode(NamedTuple):
+    """How one episode went."""
+
+    score: float
+    success: bool
+    total_reward: float
+    length: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Means over the evaluation episodes. The greedy figures are None for agents without any."""
+
+    episodes: int
+    score: float
+    score_error: float  # the standard error over episodes
+    success_rate: float
+    mean_return: float
+    mean_length: float
+    greedy_score: float | None = None
+    greedy_success_rate: float | None = None
+
+
+def summarise(sampled: Sequence[Episode], greedy: Sequence[Episode] | None = None) -> Evaluation:
+    """Average episodes played with sampled actions, and optionally with greedy ones."""
+    table = np.array(sampled, np.float64)
+    score, success, total_reward, length = table.mean(axis=0).tolist()
+    error = float(table[:, 0].std(ddof=1)) / math.sqrt(len(table)) if len(table) > 1 else 0.0
+    second = np.array(greedy, np.float64).mean(axis=0)[:2].tolist() if greedy else ()
+    return Evaluation(len(table), score, error, success, total_reward, length, *second)
+
+
+def result_record(
+    evaluation: Evaluation,
+    *,
+    agent: str,
+    env_id: str,
+    dials: dict[str, Any],
+    view: str | None,
+    wrappers: Sequence[Any] = (),
+    seed: int | None = None,
+    steps: int | None = None,
+    cpu_seconds: float | None = None,
+    tuning: bool = False,
+) -> dict[str, Any]:
+    """The content of `result.json`. `steps` and `cpu_seconds` are the training budget, if known."""
+    return {
+        "format_version": RESULT_FORMAT,
+        "agent": agent,
+        "id": env_id,
+        "dials": dials,
+        "view": view,
+        "wrappers": list(wrappers),
+        "seed": seed,
+        "steps": steps,
+        "cpu_seconds": cpu_seconds,
+        "episode_seeds": "tuning" if tuning else "evaluation",
+        **asdict(evaluation),
+    }

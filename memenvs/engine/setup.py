@@ -1,0 +1,157 @@
+"""A task at given dials: its sizes, spaces and compiled loops."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import DTypeLike
+
+from memenvs import registry
+from memenvs.engine import loops
+from memenvs.engine.compiler import bind, compile_loop
+from memenvs.engine.dials import dial_specs
+from memenvs.engine.layout import Layout
+from memenvs.engine.rules import rule
+from memenvs.engine.state import Array
+from memenvs.engine.task import Task
+from memenvs.engine.words import Words
+
+
+class Setup:
+    """An id with its dials resolved. Immutable, and pickled as the id and the dials."""
+
+    def __init__(self, task_id: str, dials: Mapping[str, Any] | None = None) -> None:
+        entry = registry.entry(task_id)
+        if entry.task is None:
+            raise ValueError(f"{entry.id} is of the {entry.family} family; this needs a task's id")
+        task = registry.load(entry.task) if isinstance(entry.task, str) else entry.task
+        names = [spec.name for spec in dial_specs(task.dials)]
+        for name in dials or {}:
+            if name not in names:
+                hint = registry.suggestion(name, [*names, "view", "render_mode"]) or "."
+                raise ValueError(
+                    f"{task.name} has no dial {name!r}{hint} Its dials are {', '.join(names)}."
+                )
+        self.id = entry.id
+        self.task: Task[Any] = task
+        self.dials: Any = task.dials(**{**task.presets.get(entry.preset, {}), **(dials or {})})
+        self.action_names = tuple(task.actions(self.dials))
+        self.observation_size: int = task.observation_size(self.dials)
+        self.hidden_size: int = task.hidden_size(self.dials)
+        self.time_limit: int = self.dials.max_steps or task.time_limit(self.dials)
+        self.team_shape: tuple[int, ...] = (task.agents(self.dials),) if task.agents else ()
+        self._fillers: dict[Any, Callable[..., Any]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Setup, (self.id, self.dial_values)
+
+    def __deepcopy__(self, memo: Any) -> Setup:
+        return self
+
+    @property
+    def dial_values(self) -> dict[str, Any]:
+        """Every dial, as JSON can store it."""
+        return dataclasses.asdict(self.dials)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.task.state, self.dials)
+
+    @cached_property
+    def words(self) -> Words[Any]:
+        if self.task.words is None:
+            raise ValueError(f"{self.task.name} has no text view")
+        return self.task.words(self.dials, self.action_names)
+
+    @cached_property
+    def advance(self) -> Callable[..., int]:
+        """`loops.advance` for this task."""
+        task = self.task
+        move = loops.move_team if task.agents else loops.move_one
+        return self.compile(
+            loops.advance,
+            reset=task.reset,
+            move=self._interpret(move, step=task.step)
+            if _interpreted()
+            else _move(move, task.step),
+            observe=task.observe,
+            score=task.score,
+            survived=task.survived or _never,
+        )
+
+    def masks(self, observations: Array) -> Array:
+        """The int8 action masks of array observations, of any leading shape."""
+        count = len(self.action_names)
+        if self.task.mask is None:
+            return np.ones((*observations.shape[:-1], count), np.int8)
+        return self.map_observations(self.task.mask, observations, (count,), np.int8)
+
+    def map_observations(
+        self,
+        fill: Callable[..., None],
+        observations: Array,
+        shape: tuple[int, ...],
+        dtype: DTypeLike,
+    ) -> Array:
+        """Run the rule `fill(observation, dials, out)` on observations of any leading shape."""
+        if observations.shape[-1] != self.observation_size:
+            raise ValueError(
+                f"{self.id} has observations of {self.observation_size} numbers, "
+                f"not {observations.shape[-1]}"
+            )
+        rows = np.ascontiguousarray(observations, np.float32).reshape(-1, self.observation_size)
+        out = np.zeros((len(rows), *shape), dtype)
+        self._filler(loops.from_observations, fill)(rows, self.layout.config, out)
+        return out.reshape(observations.shape[:-1] + shape)
+
+    def hidden(self, memory: Array) -> Array:
+        """What `reveal` shows of each state row."""
+        out = np.zeros((len(memory), self.hidden_size), np.float32)
+        self._filler(loops.from_states, self.task.reveal)(memory, self.layout.config, out)
+        return out
+
+    def compile(self, loop: Callable[..., Any], **rules: Any) -> Callable[..., Any]:
+        """One of `loops`, with this task's records and the given rules bound."""
+        if _interpreted():
+            return self._interpret(loop, **rules)
+        records = {"STATE": self.layout.state_type, "DIALS": self.layout.dials_type}
+        compiled: Callable[..., Any] = compile_loop(loop, self.task.name, records | rules)
+        return compiled
+
+    def _filler(self, loop: Callable[..., Any], fill: Callable[..., None]) -> Callable[..., Any]:
+        if fill not in self._fillers:
+            self._fillers[fill] = self.compile(loop, fill=fill)
+        return self._fillers[fill]
+
+    def _interpret(self, loop: Callable[..., Any], **rules: Any) -> Callable[..., Any]:
+        plain = {
+            "STATE": self.layout.view,
+            "DIALS": lambda config: self.dials,
+            "open_record": lambda opener, own, config: opener(own),
+            "row": lambda table, index: table[index],
+            "clear": lambda target: target.fill(0),
+        }
+        return bind(loop, plain | rules)
+
+
+def _interpreted() -> bool:
+    return bool(numba.config.DISABLE_JIT)
+
+
+@functools.cache
+def _move(move: Callable[..., Any], step: Callable[..., Any]) -> Callable[..., Any]:
+    bound = bind(move, {"step": step})
+    # Compiled symbols are named after functions: one shared name could link the wrong task's.
+    bound.__qualname__ = f"{move.__name__}.{step.__module__}.{step.__qualname__}"
+    return rule(bound)
+
+
+@rule
+def _never(state: Any, dials: Any) -> bool:
+    return False

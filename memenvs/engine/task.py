@@ -1,0 +1,97 @@
+"""The task contract: all that the engine needs to know about a task."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from memenvs.engine.dials import Dials, dial_specs
+from memenvs.engine.state import Array, Observation, State, scalar_fields
+from memenvs.registry import FAMILIES
+
+if TYPE_CHECKING:
+    from memenvs.engine.words import Words
+
+D = TypeVar("D", bound=Dials)
+
+
+class Player(Protocol):
+    """Plays one episode from array observations. A new one is made for each episode."""
+
+    def act(self, observation: Observation) -> int: ...
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task(Generic[D]):
+    """A task's rules, sizes and reference players.
+
+    Rules (functions marked `@rule`; each `out` arrives zeroed):
+        reset(state, dials)
+        step(state, dials, action) -> (reward, PLAYING | WON | LOST)
+        observe(state, dials, out): what the player sees; changes nothing
+        reveal(state, dials, out): what the "state" view adds to that
+        score(state, dials) -> float from 0 to 1, asked for when an episode ends
+        mask(observation, dials, out): optional; 1 for each useful action
+        survived(state, dials) -> bool: optional; whether meeting the time limit is a success
+
+    With `agents`, `step(state, dials, actions, rewards)` takes and fills one entry per agent and
+    returns the outcome alone, `observe` fills one row per agent, and each agent has its own
+    solver.
+    """
+
+    name: str
+    family: str
+    doc: str = ""
+    version: int = 0
+    dials: type[D]
+    presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # "Easy" and "Hard"
+    state: type[State]
+
+    actions: Callable[[D], Sequence[str]]  # a name for each action
+    observation_size: Callable[[D], int]
+    hidden_size: Callable[[D], int]  # the numbers that `reveal` writes
+    bounds: tuple[float, float] = (0.0, 1.0)  # of every observed and revealed number
+    time_limit: Callable[[D], int]  # unless the `max_steps` dial is set
+    max_return: Callable[[D], float]  # no episode's summed reward is higher
+    agents: Callable[[D], int] | None = None
+
+    reset: Callable[[Any, D], None]
+    step: Callable[..., Any]
+    observe: Callable[[Any, D, Observation], None]
+    reveal: Callable[[Any, D, Observation], None]
+    score: Callable[[Any, D], float]
+    mask: Callable[[Observation, D, Array], None] | None = None
+    survived: Callable[[Any, D], bool] | None = None
+    public: Sequence[str] = ()  # scalar state fields that every `info` carries
+    # Reset option -> plain Python `apply(state, dials, value)`, run after `reset`.
+    options: Mapping[str, Callable[[Any, D, Any], None]] = field(default_factory=dict)
+
+    solver: Callable[[D], Player]
+    memoryless: Callable[[Observation, D, np.random.Generator], int]
+    controls: Mapping[str, Callable[[D], Player]] = field(default_factory=dict)  # flawed memories
+    ceiling: Callable[[D], float | None] | None = None  # proved bound on memoryless mean score
+    words: Callable[[D, Sequence[str]], Words[D]] | None = None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z]\w*", self.name, re.ASCII):
+            raise ValueError(f"a task's name must be one word, not {self.name!r}")
+        families = FAMILIES if self.agents is None else ("multiagent",)
+        if self.family not in families:
+            raise ValueError(f"family must be one of {', '.join(families)}, not {self.family!r}")
+        if self.family == "text" and self.words is None:
+            raise ValueError("a task of the text family needs words=")
+        for name in ("reset", "step", "observe", "reveal", "score", "mask", "survived"):
+            function = getattr(self, name)
+            if function is not None and not getattr(function, "is_rule", False):
+                raise TypeError(f"{self.name}'s {name} must be decorated with @rule")
+        if "__dataclass_fields__" not in vars(self.dials):
+            raise TypeError(f"{self.dials.__name__} must be a @dataclass(frozen=True)")
+        dial_specs(self.dials)
+        if unknown := set(self.public) - set(scalar_fields(self.state)):
+            raise ValueError(f"public names {sorted(unknown)}, which are not scalars of the state")
+        if unknown := set(self.presets) - {"Easy", "Hard"}:
+            raise ValueError(f"presets are named 'Easy' and 'Hard', not {sorted(unknown)}")

@@ -1,0 +1,1 @@
+"""Tasks in which what was seen must be kept until it is asked for."""

@@ -1,0 +1,186 @@
+"""Some bits are shown once, and after a wait one of them is asked for.
+
+Question:
+    How long, and how much, can a memory simply hold? Nothing has to be overwritten or found.
+
+Observation:
+    One number per bit: +1 or -1 on the first step, then 0. Then one flag per bit, which marks the
+    bit that is asked for on the last step. There is no clock.
+
+Actions:
+    Answer zero or one. Only the answer to the question counts.
+
+Reward:
+    +1 for the right answer and -1 for the wrong one.
+
+Ending:
+    The question comes `length` steps after the cue, and its answer ends the episode. Score is 1
+    for the right answer and 0 for the wrong one. The time limit of 2 x (`length` + 1) + 10 steps
+    matters only in the text view.
+
+Notes:
+    No action changes what is seen, and the last observation does not depend on the bits, so every
+    memoryless policy scores one half.
+
+Source:
+    After the memory_len and memory_size experiments of bsuite (Osband and others). There the cue
+    shows twice, a clock runs and the query is a raw index; here the cue shows once, there is no
+    clock and the query is one-hot.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from memenvs.engine import (
+    LOST,
+    PLAYING,
+    WON,
+    Array,
+    Dials,
+    Observation,
+    State,
+    Task,
+    Words,
+    array,
+    below,
+    dial,
+    rule,
+)
+from memenvs.engine.words import counted
+
+
+@dataclass(frozen=True)
+class ChainDials(Dials):
+    length: int = dial(30, "Steps from the cue to the question.", low=1, high=100_000)
+    bits: int = dial(1, "Bits in the cue.", low=1, high=256)
+
+
+class Chain(State):
+    position: int
+    query: int
+    correct: bool
+    cue: Array = array(lambda dials: dials.bits, np.bool_)
+
+
+@rule
+def reset(state: Chain, dials: ChainDials) -> None:
+    for bit in range(dials.bits):
+        state.cue[bit] = below(state, 2)
+    state.query = below(state, dials.bits)
+
+
+@rule
+def step(state: Chain, dials: ChainDials, action: int) -> tuple[float, int]:
+    if state.position < dials.length:
+        state.position += 1
+        return 0.0, PLAYING
+    state.correct = action == state.cue[state.query]
+    return (1.0, WON) if state.correct else (-1.0, LOST)
+
+
+@rule
+def observe(state: Chain, dials: ChainDials, out: Observation) -> None:
+    if state.position == 0:
+        show_cue(state, dials, out)
+    elif state.position == dials.length:
+        out[dials.bits + state.query] = 1.0
+
+
+@rule
+def show_cue(state: Chain, dials: ChainDials, out: Observation) -> None:
+    for bit in range(dials.bits):
+        out[bit] = 1.0 if state.cue[bit] else -1.0
+
+
+@rule
+def reveal(state: Chain, dials: ChainDials, out: Observation) -> None:
+    show_cue(state, dials, out)
+    out[dials.bits] = state.position / dials.length
+
+
+@rule
+def score(state: Chain, dials: ChainDials) -> float:
+    return 1.0 if state.correct else 0.0
+
+
+def query_in(observation: Observation, dials: ChainDials) -> int | None:
+    flags = observation[dials.bits :]
+    query = int(flags.argmax())
+    return query if flags[query] else None
+
+
+class Solver:
+    """Keeps the cue."""
+
+    def __init__(self, dials: ChainDials) -> None:
+        self.dials = dials
+        self.cue = np.zeros(dials.bits, bool)
+
+    def act(self, observation: Observation) -> int:
+        if observation[0]:
+            self.cue = observation[: self.dials.bits] > 0
+        query = query_in(observation, self.dials)
+        return 0 if query is None else int(self.cue[query])
+
+
+class ChainWords(Words[ChainDials]):
+    aliases: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(["0", "answer 0", "answer zero", "wait", "z", "continue"], "zero"),
+        **dict.fromkeys(["1", "answer 1", "answer one"], "one"),
+    }
+
+    def instructions(self) -> str:
+        return (
+            f"You are shown a code of {counted(self.dials.bits, 'binary digit')}, once. After "
+            f"{counted(self.dials.length, 'turn')} you are asked for one digit of it, counted "
+            "from the left. Commands: wait, to let a turn pass; zero or one, to answer."
+        )
+
+    def describe(self, observation: Observation) -> str:
+        if observation[0]:
+            digits = ("1" if bit > 0 else "0" for bit in observation[: self.dials.bits])
+            return f"The code is {' '.join(digits)}."
+        query = query_in(observation, self.dials)
+        return "Time passes." if query is None else f"What was digit {query + 1} of the code?"
+
+    def read(self, text: str) -> Observation:
+        observation = np.zeros(2 * self.dials.bits, np.float32)
+        if code := re.search(r"The code is ([01 ]+)", text):
+            observation[: self.dials.bits] = [2 * int(digit) - 1 for digit in code[1].split()]
+        elif query := re.search(r"What was digit (\d+)", text):
+            observation[self.dials.bits + int(query[1]) - 1] = 1
+        return observation
+
+    def command(self, action: int, observation: Observation) -> str:
+        waiting = action == 0 and query_in(observation, self.dials) is None
+        return "wait" if waiting else self.action_names[action]
+
+
+TASK = Task(
+    name="MemoryChain",
+    family="recall",
+    doc=__doc__,
+    dials=ChainDials,
+    presets={"Easy": {"length": 8}, "Hard": {"length": 500, "bits": 16}},
+    state=Chain,
+    actions=lambda dials: ["zero", "one"],
+    observation_size=lambda dials: 2 * dials.bits,
+    hidden_size=lambda dials: dials.bits + 1,
+    bounds=(-1.0, 1.0),
+    time_limit=lambda dials: 2 * (dials.length + 1) + 10,
+    max_return=lambda dials: 1.0,
+    reset=reset,
+    step=step,
+    observe=observe,
+    reveal=reveal,
+    score=score,
+    solver=Solver,
+    memoryless=lambda observation, dials, random: 0,
+    ceiling=lambda dials: 0.5,
+    words=ChainWords,
+)

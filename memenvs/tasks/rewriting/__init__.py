@@ -1,0 +1,1 @@
+"""Tasks in which old memories go stale and must be overwritten."""
