@@ -1,0 +1,66 @@
+"""What a memory core is, and the checks on sizes that ours share."""
+
+from __future__ import annotations
+
+import numbers
+from typing import TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+State: TypeAlias = tuple[Tensor, ...]
+
+MAX_SIZE = 4096
+MAX_LAYERS = 32
+
+
+class Core(nn.Module):
+    """The base of the built-in cores. A user's core needs only the same two methods."""
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.input_size = checked_size("input_size", input_size, 2**20)
+        self.hidden_size = checked_size("hidden_size", hidden_size)
+
+    def initial_state(self, batch: int) -> State:
+        """The state before any input: a tuple of tensors with the batch first."""
+        raise NotImplementedError
+
+    def forward(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
+        """Map (time, batch, input_size) to (time, batch, hidden_size), and give the next state.
+
+        Where `starts` (time, batch) is true, that input opens an episode and all before it is
+        forgotten.
+        """
+        raise NotImplementedError
+
+    def _zeros(self, *shape: int, dtype: torch.dtype | None = None) -> Tensor:
+        return next(self.parameters()).new_zeros(shape, dtype=dtype)
+
+
+def checked_size(name: str, value: object, high: int = MAX_SIZE) -> int:
+    """The value as an int, or ValueError unless it is a whole number from 1 to `high`."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Integral)
+        or not 1 <= int(value) <= high
+    ):
+        raise ValueError(f"{name} must be an integer from 1 to {high:,}, not {value!r:.80}")
+    return int(value)
+
+
+def checked_flag(name: str, value: object) -> bool:
+    """The value, or ValueError unless it is a boolean."""
+    if not isinstance(value, bool):
+        raise ValueError(f"{name} must be true or false, not {value!r:.80}")
+    return value
+
+
+def projection(input_size: int, hidden_size: int) -> nn.Module:
+    """Bring the input to the width of a residual stream."""
+    return nn.Identity() if input_size == hidden_size else nn.Linear(input_size, hidden_size)
+
+
+def tanh(x: Tensor) -> Tensor:
+    """tanh by way of the sigmoid, which PyTorch computes several times as fast on some CPUs."""
+    return 2 * torch.sigmoid(2 * x) - 1

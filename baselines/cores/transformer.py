@@ -1,0 +1,43 @@
+"""A pre-norm transformer whose only sense of time is a linear recency bias (ALiBi)."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from memenvs.baselines.cores.attention import Attention, View, WindowCore, feed_forward, normalise
+
+
+class Transformer(WindowCore):
+    """Causal attention over the last `window` steps of the episode."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        *,
+        window: int = 64,
+        layers: int = 1,
+        heads: int = 4,
+        sink: bool = False,
+    ) -> None:
+        super().__init__(input_size, hidden_size, window, layers)
+        self.layers = nn.ModuleList(_Layer(hidden_size, heads, sink) for _ in range(self.depth))
+
+
+class _Layer(nn.Module):
+    slopes: Tensor
+
+    def __init__(self, width: int, heads: int, sink: bool) -> None:
+        super().__init__()
+        self.attention = Attention(width, heads, sink)
+        self.feed_forward = feed_forward(width, 2 * width)
+        # From a head that sees a few steps to one that sees the whole window almost evenly.
+        slopes = torch.logspace(-7, -1, heads, base=2)
+        self.register_buffer("slopes", slopes[:, None, None], persistent=False)
+
+    def forward(self, x: Tensor, context: Tensor, view: View) -> Tensor:
+        query = self.attention.split(self.attention.query(context[:, -x.shape[1] :]))
+        x = x + self.attention(query, context, view.mask - self.slopes * view.distance)
+        output: Tensor = x + self.feed_forward(normalise(x))
+        return output
