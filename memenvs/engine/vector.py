@@ -48,6 +48,7 @@ class TaskVectorEnv(VectorEnv[Any, Any, Any]):
         }
         self.render_mode = render_mode
         self._screen = Screen(render_mode)
+        self._replies: list[str] = []  # text view: each slot's reply to text that was no command
         self.single_observation_space = self.view.observation_space()
         self.single_action_space = self.view.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -76,21 +77,23 @@ class TaskVectorEnv(VectorEnv[Any, Any, Any]):
         observations = self.batch.restart(seeds[seeded], seeded, chosen, options)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
-        return self._present(observations, None, chosen, chosen)
+        return self._present(observations, chosen, chosen)
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
-        batch, replies, fresh = self.batch, None, None
+        batch, fresh = self.batch, None
         next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
         if self.view.is_text:
             fresh = batch.column("outcome") != PLAYING
-            actions, replies = self._parse(actions, fresh)
+            actions, replies = self._parse(actions)
         observations, rewards, flags, scores, count = batch.step(actions, reset_ended=next_step)
-        shown, info = self._present(observations, replies, None, fresh)
+        if self.view.is_text:
+            self._replies = replies
+        shown, info = self._present(observations, None, fresh)
         if count:
             ended = flags[loops.ENDED]
             _add(info, {"is_success": flags[loops.SUCCEEDED], "score": scores}, ended)
             if self.autoreset_mode is AutoresetMode.SAME_STEP:
-                shown, info = self._reset_now(shown, info, replies, ended)
+                shown, info = self._reset_now(shown, info, ended)
         return shown, rewards, flags[loops.TERMINATED], flags[loops.TRUNCATED], info
 
     def action_masks(self) -> Array:
@@ -104,18 +107,16 @@ class TaskVectorEnv(VectorEnv[Any, Any, Any]):
         if hasattr(self, "_screen"):  # also called on an object whose dials were refused
             self._screen.close()
 
-    def _parse(self, commands: Any, fresh: Array) -> tuple[list[int], list[str]]:
+    def _parse(self, commands: Any) -> tuple[list[int], list[str]]:
         sized = isinstance(commands, Sequence | np.ndarray) and not isinstance(commands, str)
         if not sized or len(commands) != self.num_envs:
             raise ValueError(f"actions must be {self.num_envs} strings, not {commands!r:.80}")
         parsed = list(map(self.view.parse, commands, self.batch.look()))
-        replies = ["" if fresh[slot] else reply for slot, (_, reply) in enumerate(parsed)]
-        return [action for action, _ in parsed], replies
+        return [action for action, _ in parsed], [reply for _, reply in parsed]
 
     def _present(
         self,
         observations: Array,
-        replies: list[str] | None,
         reported: Array | None,
         fresh: Array | None,
     ) -> tuple[Any, dict[str, Any]]:
@@ -126,21 +127,21 @@ class TaskVectorEnv(VectorEnv[Any, Any, Any]):
         if self.view.is_text and fresh is not None:
             for slot in fresh.nonzero()[0].tolist():
                 self._add_info(info, self.view.reset_info(), slot)
+                if self._replies:
+                    self._replies[slot] = ""
         if self.render_mode == "human":
             self.render()
-        return self.view.show(self.batch, observations, replies), info
+        return self.view.show(self.batch, observations, self._replies), info
 
     def _reset_now(
-        self, last: Any, last_info: dict[str, Any], replies: list[str] | None, ended: Array
+        self, last: Any, last_info: dict[str, Any], ended: Array
     ) -> tuple[Any, dict[str, Any]]:
         final_observations = np.full(self.num_envs, None, object)
         for slot in ended.nonzero()[0].tolist():
             final_observations[slot] = last[slot]
-            if replies:
-                replies[slot] = ""
         final_info: dict[str, Any] = {}
         _add(final_info, {k: v for k, v in last_info.items() if not k.startswith("_")}, ended)
-        shown, info = self._present(self.batch.reset(ended), replies, None, ended)
+        shown, info = self._present(self.batch.reset(ended), None, ended)
         _add(info, {"final_obs": final_observations, "final_info": final_info}, ended)
         return shown, info
 

@@ -1,0 +1,14 @@
+import warnings
+
+import gymnasium as gym
+
+from tests.contract.support import IDS, over
+
+
+@over(IDS)
+def test_sb3_checker_has_no_warnings(env_id):
+    from stable_baselines3.common.env_checker import check_env
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check_env(gym.make(env_id, view="array"))

@@ -1,0 +1,90 @@
+"""Each id's trajectories, frozen as a hash.
+
+`python -m tests.contract.trajectories NAME...` freezes the ids of those tasks. Do that for a new
+id only: changed rules need a new id version. With `--check` it prints the ids that differ.
+
+The solver's moves are stored with the hash, so that a better solver does not change it.
+"""
+
+import base64
+import hashlib
+import json
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from memenvs import registry
+from memenvs.engine.batch import Batch
+from memenvs.engine.players import ReferenceAgent
+from memenvs.engine.setup import Setup
+from tests.contract.support import IDS, TEAM_IDS
+
+FOLDER = Path(__file__).with_name("hashes")
+SEEDS = np.array([7, 2**64 - 1], np.uint64)
+
+
+def _started(setup):
+    batch = Batch(setup, 1 if setup.team_shape else len(SEEDS))
+    batch.seed(SEEDS[: batch.size])
+    return batch, batch.reset()
+
+
+def _solver_moves(setup):
+    batch, observations = _started(setup)
+    agents = [ReferenceAgent(setup, "solver", "array") for _ in range(np.prod(batch.shape))]
+    moves = []
+    over = np.zeros(len(agents), bool)
+    for _ in range(max(20, min(400, 2000 // len(agents)))):
+        rows = observations.reshape(len(agents), -1)
+        actions = [0 if over[i] else agent.act(rows[i]) for i, agent in enumerate(agents)]
+        for index in over.nonzero()[0]:
+            agents[index].reset()
+        moves.append(np.reshape(actions, batch.shape))
+        transition = batch.step(moves[-1], reset_ended=True)
+        observations = transition.observations
+        over = np.repeat(transition.flags[-1], len(agents) // batch.size)
+    return base64.b64encode(zlib.compress(np.array(moves, "<i2").tobytes())).decode()
+
+
+def digest(setup, stored_moves):
+    batch, observations = _started(setup)
+    moves = np.frombuffer(zlib.decompress(base64.b64decode(stored_moves)), "<i2")
+    moves = moves.reshape(-1, *batch.shape)
+    # RandomState's stream is frozen by NumPy. These moves follow the solver's, wrong ones too.
+    random = np.random.RandomState(0).randint(len(setup.action_names), size=moves.shape)
+    result = hashlib.sha256(observations.tobytes())
+    for actions in [*moves, *random[: len(moves) // 2]]:
+        *arrays, _ = batch.step(actions, reset_ended=True)
+        for values in [*arrays, setup.masks(arrays[0]), setup.hidden(batch.memory)]:
+            result.update(values.tobytes())
+    return result.hexdigest()[:32]
+
+
+def is_unchanged(env_id):
+    stored = json.loads((FOLDER / f"{registry.entry(env_id).name}.json").read_text())[env_id]
+    return digest(Setup(env_id), stored["moves"]) == stored["hash"]
+
+
+def ids_of(name):
+    return [env_id for env_id in IDS + TEAM_IDS if registry.entry(env_id).name == name]
+
+
+def freeze(name):
+    frozen = {}
+    for env_id in ids_of(name):
+        setup = Setup(env_id)
+        moves = _solver_moves(setup)
+        frozen[env_id] = {"hash": digest(setup, moves), "moves": moves}
+    (FOLDER / f"{name}.json").write_text(json.dumps(frozen, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--check":
+        print(
+            [env_id for name in sys.argv[2:] for env_id in ids_of(name) if not is_unchanged(env_id)]
+        )
+    else:
+        for task_name in sys.argv[1:]:
+            freeze(task_name)
