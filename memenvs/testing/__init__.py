@@ -1,0 +1,19 @@
+"""Property tests for any Gymnasium environment. docs/testing.md describes them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from memenvs.registry import load
+
+if TYPE_CHECKING:
+    from memenvs.testing.strategies import action_sequences, actions, dials
+
+__all__ = ["action_sequences", "actions", "dials"]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:  # only the strategies need Hypothesis
+        if name not in ("action_sequences", "actions", "dials"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return load(f"{__name__}.strategies:{name}")

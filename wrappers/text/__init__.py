@@ -1,0 +1,1 @@
+"""Memory as something that a language agent does."""
