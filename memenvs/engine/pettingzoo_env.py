@@ -1,0 +1,177 @@
+"""A multi-agent task as a PettingZoo environment, parallel or AEC."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from memenvs import registry
+from memenvs.engine.batch import Batch
+from memenvs.engine.extras import require
+from memenvs.engine.screen import RENDER_FPS, RENDER_MODES, Screen
+from memenvs.engine.setup import Setup
+from memenvs.engine.state import Array
+from memenvs.engine.team import Team
+
+require("multiagent", "pettingzoo")
+
+import pettingzoo  # noqa: E402
+from pettingzoo.utils.conversions import parallel_to_aec_wrapper  # noqa: E402
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper  # noqa: E402
+
+ByAgent = dict[str, Any]
+
+
+def register_pettingzoo() -> None:
+    """Add every multi-agent id to PettingZoo's parallel and AEC registries.
+
+    Calling it again is harmless, and adds any multi-agent task that you have registered since.
+    """
+    forms = {
+        "parallel": (pettingzoo.parallel_registry, "TeamEnv"),
+        "aec": (pettingzoo.aec_registry, "aec_env"),
+    }
+    for env_id in registry.ids("multiagent"):
+        for form, (known, maker) in forms.items():
+            if env_id not in known:
+                pettingzoo.register(form, env_id, f"{__name__}:{maker}", kwargs={"task_id": env_id})
+
+
+class TeamEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
+    """What `pettingzoo.make("parallel", id)` returns. All agents start and finish together."""
+
+    def __init__(
+        self,
+        task_id: str,
+        view: str | None = None,
+        render_mode: str | None = None,
+        max_cycles: int | None = None,
+        **dials: Any,
+    ) -> None:
+        if max_cycles is not None and dials.setdefault("max_steps", max_cycles) != max_cycles:
+            raise ValueError("max_cycles is PettingZoo's name for max_steps; give only one of them")
+        self._team = team = Team(Setup(task_id, dials), view)
+        self._screen = Screen(render_mode)
+        self.render_mode = render_mode
+        self.max_cycles = team.setup.time_limit  # a new value holds from the next reset
+        self.metadata = {
+            "name": team.setup.id,
+            "render_modes": list(RENDER_MODES),
+            "render_fps": RENDER_FPS,
+            "is_parallelizable": True,
+        }
+        self.possible_agents = [f"agent_{member}" for member in range(team.size)]
+        self.agents: list[str] = []
+        self.observation_spaces = {a: team.view.observation_space() for a in self.possible_agents}
+        self.action_spaces = {a: team.view.action_space() for a in self.possible_agents}
+        low, high = team.setup.task.bounds
+        self.state_space = spaces.Box(low, high, (team.setup.hidden_size,), np.float32)
+
+    @property
+    def setup(self) -> Setup:
+        return self._team.setup
+
+    @property
+    def batch(self) -> Batch:
+        return self._team.batch
+
+    @property
+    def dials(self) -> Any:
+        """The resolved dials."""
+        return self.setup.dials
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        team = self._team if self.max_cycles == self.setup.time_limit else self._retimed()
+        # PettingZoo's own tests require unknown options to be ignored.
+        known = {k: v for k, v in (options or {}).items() if k in team.setup.task.options}
+        observations = team.reset(seed, known)
+        self._team = team
+        self.agents = list(self.possible_agents)
+        if self.render_mode == "human":
+            self.render()
+        infos = self._infos(team.view.reset_info())
+        return dict(zip(self.agents, observations, strict=True)), infos
+
+    def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        agents = self.possible_agents
+        if not self.agents:
+            raise ResetNeeded("an episode is over or has not begun; call reset before step")
+        if not isinstance(actions, Mapping):
+            raise ValueError(f"actions must be a dictionary by agent, not {actions!r:.80}")
+        if actions.keys() != self.action_spaces.keys():
+            wrong = min(actions.keys() ^ self.action_spaces.keys(), key=str)
+            fault = "is not an agent" if wrong in actions else "has no action"
+            raise ValueError(f"{wrong!r:.80} {fault}; the agents are {agents[0]} to {agents[-1]}")
+        step = self._team.step([actions[agent] for agent in agents])
+        ending = {}
+        if step.terminated or step.truncated:
+            ending = {"is_success": step.success, "score": step.score}
+            self.agents = []
+        if self.render_mode == "human":
+            self.render()
+        return (
+            dict(zip(agents, step.observations, strict=True)),
+            dict(zip(agents, step.rewards, strict=True)),
+            dict.fromkeys(agents, step.terminated),
+            dict.fromkeys(agents, step.truncated),
+            self._infos(ending),
+        )
+
+    def check_action(self, agent: str, action: Any) -> None:
+        """Raise ValueError if `step` would refuse this action."""
+        self._team.parse(self.possible_agents.index(agent), action)
+
+    def state(self) -> Array:
+        """The whole hidden state, for a centralised critic."""
+        if not self.batch.started:
+            raise ResetNeeded("call reset before state")
+        state: Array = self.setup.hidden(self.batch.memory)[0]
+        return state
+
+    def render(self) -> Any:
+        frames = self._screen.render(self.batch)
+        return frames[0] if frames else None
+
+    def close(self) -> None:
+        self._screen.close()
+
+    def _retimed(self) -> Team:
+        """A team with `max_cycles` as its time limit, which carries on the random stream."""
+        setup = Setup(self.setup.id, self.setup.dial_values | {"max_steps": self.max_cycles})
+        team = Team(setup, self._team.view.name)
+        team.batch.column("stream")[:] = self.batch.column("stream")
+        team.batch.started = self.batch.started
+        return team
+
+    def _infos(self, extra: Mapping[str, Any]) -> ByAgent:
+        common = {name: values.item() for name, values in self.batch.public().items()} | dict(extra)
+        if self.setup.task.mask is None:
+            return {agent: dict(common) for agent in self.possible_agents}
+        masks = zip(self.possible_agents, self._team.masks(), strict=True)
+        return {agent: {"action_mask": mask, **common} for agent, mask in masks}
+
+
+class _TurnByTurn(parallel_to_aec_wrapper):  # type: ignore[misc]
+    def step(self, action: Any) -> None:
+        # The base class would store a bad action, and fail on every later turn of the last agent.
+        agent = self.agent_selection
+        if not (self.terminations[agent] or self.truncations[agent]):
+            self.env.check_action(agent, action)
+        super().step(action)
+
+
+def aec_env(task_id: str, **settings: Any) -> Any:
+    """What `pettingzoo.make("aec", id)` returns. The world moves when the last agent has acted."""
+    return OrderEnforcingWrapper(_TurnByTurn(TeamEnv(task_id, **settings)))
