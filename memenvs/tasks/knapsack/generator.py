@@ -1,0 +1,99 @@
+"""The published distribution of tasks, drawn from our own random stream.
+
+Only the allowed items decide whether an attempt is accepted, so they are drawn first, and the
+others once, after the last attempt. That is the same distribution at a fraction of the cost.
+"""
+
+from __future__ import annotations
+
+import math
+
+from memenvs.engine import rule, uniform
+from memenvs.tasks.knapsack.exact import best_summary
+from memenvs.tasks.knapsack.state import Knapsack, KnapsackDials
+
+MAX_ATTEMPTS = 200  # the last is kept whatever it is like, where the published generator fails
+FEWEST_USABLE = 5
+FEWEST_CHOSEN = 3
+LARGEST_SHARE = 0.4  # of the optimum, for any one chosen item
+SMALLEST_BUDGET = 5
+
+
+@rule
+def generate(state: Knapsack, dials: KnapsackDials) -> None:
+    share = dials.allowed_classes / dials.classes
+    usable = chosen = 0
+    for attempt in range(1, MAX_ATTEMPTS + 1):
+        state.attempts = attempt
+        state.count = _pick(state, dials.min_items, dials.max_items)
+        usable = 1  # the published generator's first item is always allowed
+        for _ in range(state.count - 1):
+            usable += uniform(state) < share
+        if usable < FEWEST_USABLE and attempt < MAX_ATTEMPTS:
+            continue
+        chosen, largest = _draw_usable(state, dials, usable)
+        if chosen >= FEWEST_CHOSEN and largest <= LARGEST_SHARE * state.optimum:
+            break
+    expected_items = state.capacity / ((dials.min_weight + dials.max_weight) / 2)
+    wanted = math.ceil(max(1.5 * expected_items / share, 1.1 * chosen))
+    state.budget = state.first_budget = max(SMALLEST_BUDGET, min(state.count, wanted))
+    state.label = _pick(state, 0, 2**52)
+    state.item = -1
+    _draw_classes(state, dials)
+    _mix_in_the_rest(state, dials, usable)
+
+
+@rule
+def _pick(state: Knapsack, low: int, high: int) -> int:
+    """As `between`, without its division, which would be most of the generator's time."""
+    return low + int(uniform(state) * (high - low + 1))
+
+
+@rule
+def _draw_usable(state: Knapsack, dials: KnapsackDials, usable: int) -> tuple[int, int]:
+    """Draw the first items and the capacity. Returns the optimum's size and largest value."""
+    weights, values, among = state.weights, state.values, state.taken  # `taken` as scratch
+    total, lightest = 0, dials.max_weight
+    for item in range(usable):
+        weight = _pick(state, dials.min_weight, dials.max_weight)
+        weights[item] = weight
+        values[item] = _pick(state, dials.min_value, dials.max_value)
+        among[item] = True
+        total += weight
+        lightest = min(lightest, weight)
+    spread = dials.max_capacity_ratio - dials.min_capacity_ratio
+    ratio = dials.min_capacity_ratio + uniform(state) * spread
+    state.capacity = max(round(ratio * total), lightest)
+    state.optimum, chosen, largest = best_summary(weights, values, among[:usable], state.capacity)
+    for item in range(usable):
+        among[item] = False
+    return chosen, largest
+
+
+@rule
+def _draw_classes(state: Knapsack, dials: KnapsackDials) -> None:
+    """Order the classes so that the allowed ones come first."""
+    order = state.class_order
+    for index in range(dials.classes):
+        order[index] = index
+    for index in range(dials.allowed_classes):
+        other = _pick(state, index, dials.classes - 1)
+        order[index], order[other] = order[other], order[index]
+        state.allowed[order[index]] = True
+
+
+@rule
+def _mix_in_the_rest(state: Knapsack, dials: KnapsackDials, usable: int) -> None:
+    """Give every item a class and a random place, drawing the forbidden ones on the way."""
+    weights, values, classes = state.weights, state.values, state.item_classes
+    for item in range(state.count):
+        if item < usable:
+            weight, value = int(weights[item]), int(values[item])
+            rank = _pick(state, 0, dials.allowed_classes - 1)
+        else:
+            weight = _pick(state, dials.min_weight, dials.max_weight)
+            value = _pick(state, dials.min_value, dials.max_value)
+            rank = _pick(state, dials.allowed_classes, dials.classes - 1)
+        place = _pick(state, 0, item)
+        weights[item], values[item], classes[item] = weights[place], values[place], classes[place]
+        weights[place], values[place], classes[place] = weight, value, state.class_order[rank]

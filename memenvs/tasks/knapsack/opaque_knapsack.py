@@ -1,0 +1,93 @@
+"""Pack a knapsack with items whose class, value and weight show once, at a cost.
+
+Question:
+    Can a memory collect a table of facts one row at a time, and then plan over all of it?
+
+Observation:
+    The last call's result and the inspections left. Reset shows the capacity and the item count.
+    In order: the kind of result, one-hot; budget, item count, capacity, load, weight and value,
+    each once over its usual maximum (cut off at 1) and once exactly, over 2^20; an item's class,
+    one-hot; a set of classes; and the item that the call named, one-hot. What the result does not
+    mention is 0.
+
+Actions:
+    Inspect an item, take an item, finish, list the items, and under the strict rules reveal the
+    allowed classes. Revealing costs one inspection, and so does inspecting an item again. Only
+    inspected items can be taken, and the first take ends inspection. The spaces have room for
+    `file_items` items, so some actions name an item that does not exist.
+
+Reward:
+    A taken item's value over the exact optimum.
+
+Ending:
+    On finishing, and under the strict rules on a refused take or on inspecting after a take. What
+    is held always counts: score is its value over the exact optimum. The optimum ignores the
+    budget, so no player can always score 1. Under the strict rules, success is spending the
+    budget (or inspecting every item) and holding the best positive value that the inspected
+    items allow. Under the published rules it is holding the optimum.
+
+Notes:
+    `rules="paper"` barely tests memory: repeat inspections and refused takes are free, and any
+    item can be taken unseen. The control "blind" just tries to take them all. The control
+    "one_bit" remembers one bit for each item. docs/knapsack.md compares the rules, and covers
+    JSON tool calls, the code environment and task files.
+
+Source:
+    May et al., "Agents Learn Their Runtime", arXiv 2603.01209. The generator's distribution, the
+    published rules and the score follow the authors' code; we did not have the paper's text. The
+    default id has that code's "easy" sizes, and Hard its "medium" ones. The strict rules, Easy,
+    the shuffled item order and the seeding of the allowed classes are ours.
+"""
+
+from __future__ import annotations
+
+from memenvs.engine import Task
+from memenvs.tasks.knapsack import players, rules
+from memenvs.tasks.knapsack.generator import generate
+from memenvs.tasks.knapsack.state import ITEM, MAX_CLASSES, Knapsack, KnapsackDials, action_names
+from memenvs.tasks.knapsack.task_file import play_task
+from memenvs.tasks.knapsack.words import KnapsackWords
+
+TASK = Task(
+    name="OpaqueKnapsack",
+    family="knapsack",
+    doc=__doc__,
+    dials=KnapsackDials,
+    presets={
+        "Easy": {
+            "min_items": 12,
+            "max_items": 12,
+            "classes": 6,
+            "allowed_classes": 2,
+            "file_items": 0,
+        },
+        "Hard": {
+            "min_items": 80,
+            "max_items": 120,
+            "classes": 26,
+            "allowed_classes": 5,
+            "max_weight": 50,
+            "max_value": 500,
+            "min_capacity_ratio": 0.4,
+            "max_capacity_ratio": 0.6,
+        },
+    },
+    state=Knapsack,
+    actions=action_names,
+    observation_size=lambda dials: ITEM + dials.slots,
+    hidden_size=lambda dials: rules.HIDDEN_HEAD + MAX_CLASSES + rules.HIDDEN_PER_ITEM * dials.slots,
+    time_limit=lambda dials: 3 * dials.slots + 10,
+    max_return=lambda dials: 1.0,
+    reset=generate,
+    step=rules.step,
+    observe=rules.observe,
+    reveal=rules.reveal,
+    score=rules.score,
+    mask=rules.mask,
+    survived=rules.succeeded,
+    options={"task": play_task},
+    solver=players.Solver,
+    memoryless=players.memoryless,
+    controls={"one_bit": players.OneBit, "blind": players.Blind},
+    words=KnapsackWords,
+)

@@ -1,0 +1,155 @@
+"""The reference players. All of them see observations only."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+
+import numpy as np
+
+from memenvs.engine import Observation
+from memenvs.tasks.knapsack.exact import best_items
+from memenvs.tasks.knapsack.state import (
+    BUDGET,
+    CAPACITY,
+    COUNT,
+    VALUE,
+    WEIGHT,
+    KnapsackDials,
+    Result,
+    amount_in,
+    class_in,
+    classes_in,
+    item_in,
+    result_in,
+)
+
+
+class Solver:
+    """Spends the budget on new items, remembers them all, and packs the best of them exactly.
+
+    Under the published rules it learns the allowed classes from refusals, planning again after
+    each, and at the end tries the unseen items in whatever room is left.
+    """
+
+    def __init__(self, dials: KnapsackDials) -> None:
+        self.dials = dials
+        self.count = self.room = self.seen = 0
+        self.candidates: dict[int, tuple[int, int, int]] = {}  # item -> class, weight, value
+        self.allowed: list[int] | None = None
+        self.plan: list[int] | None = None
+
+    def act(self, observation: Observation) -> int:
+        self.note(observation)
+        dials = self.dials
+        if amount_in(observation, BUDGET) and self.seen < self.count and self.plan is None:
+            return dials.reveal_action if dials.strict and self.allowed is None else self.seen
+        if self.plan is None:
+            unseen = [] if dials.strict else range(self.seen, self.count)
+            self.plan = [*self.choose(), *unseen]
+        return dials.slots + self.plan.pop(0) if self.plan else dials.finish_action
+
+    def note(self, observation: Observation) -> None:
+        result, item = result_in(observation), item_in(observation)
+        if result == Result.START:
+            self.count, self.room = amount_in(observation, COUNT), amount_in(observation, CAPACITY)
+        elif result == Result.REVEALED:
+            self.allowed = classes_in(observation)
+        elif result == Result.INSPECTED:
+            self.seen += 1
+            if self.allowed is None or class_in(observation) in self.allowed:
+                weight, value = amount_in(observation, WEIGHT), amount_in(observation, VALUE)
+                self.candidates[item] = (class_in(observation), weight, value)
+        elif result == Result.TAKEN and item in self.candidates:
+            self.room -= self.candidates.pop(item)[1]
+        elif result == Result.NOT_ALLOWED and item in self.candidates:
+            refused = class_in(observation)
+            self.candidates = {i: seen for i, seen in self.candidates.items() if seen[0] != refused}
+            self.plan = None
+
+    def choose(self) -> list[int]:
+        """The items to take, the most valuable for its weight first."""
+        items = list(self.candidates)
+        weights, values = ([self.candidates[item][k] for item in items] for k in (1, 2))
+        best = best_items(weights, values, self.room)
+        return [items[k] for k in sorted(best, key=lambda k: weights[k] / values[k])]
+
+
+class OneBit(Solver):
+    """Keeps the allowed classes, but of each item only whether it looked worth taking."""
+
+    def choose(self) -> list[int]:
+        least = 0.8 * _usual_density(self.dials)
+        return [i for i, (_, weight, value) in self.candidates.items() if value >= least * weight]
+
+
+class Blind:
+    """Inspects nothing and tries to take every item, which the strict rules refuse at once."""
+
+    def __init__(self, dials: KnapsackDials) -> None:
+        self.dials = dials
+
+    def act(self, observation: Observation) -> int:
+        result = result_in(observation)
+        item = 0 if result == Result.START else item_in(observation) + 1
+        done = result == Result.UNKNOWN_ITEM or item == self.dials.slots
+        return self.dials.finish_action if done else self.dials.slots + item
+
+
+def memoryless(observation: Observation, dials: KnapsackDials, random: np.random.Generator) -> int:
+    return _by_register(observation, dials) if dials.strict else _by_sweeps(observation, dials)
+
+
+def _by_register(observation: Observation, dials: KnapsackDials) -> int:
+    """Carries some allowed classes in which item it inspects: (item + budget) names a code.
+
+    The budget falls as the item rises, so the sum holds while it scans. It stops at a good item
+    of those classes, takes it, and then gambles on the items before it, which it has inspected.
+    """
+    result, item = result_in(observation), item_in(observation)
+    budget, size = amount_in(observation, BUDGET), dials.min_items
+    codes = _codes(dials.classes, size)
+    if result == Result.START and budget:
+        return dials.reveal_action
+    if result == Result.REVEALED and budget:
+        allowed = set(classes_in(observation))
+        code = next((k for k, classes in enumerate(codes) if allowed.issuperset(classes)), 0)
+        return (code - (budget - 1)) % size
+    if result == Result.TAKEN:
+        return dials.slots + (item - 1) % size
+    if result != Result.INSPECTED:
+        return dials.finish_action
+    classes = codes[(item + budget) % size % len(codes)]
+    share = max(dials.allowed_classes / dials.classes, 6 / dials.max_items)
+    chances_left = min(budget, size) * share * len(classes) / dials.allowed_classes
+    # The stopping rule for uniform draws: the more chances are left, the higher the bar.
+    bar = dials.max_value * chances_left / (chances_left + 2)
+    good = class_in(observation) in classes and amount_in(observation, VALUE) >= bar
+    return dials.slots + item if good or not budget else (item + 1) % size
+
+
+@functools.cache
+def _codes(classes: int, size: int) -> list[tuple[int, ...]]:
+    """At most `size` sets of classes: as many pairs as fit, then each other class alone."""
+    paired = max(
+        (k for k in range(classes + 1) if math.comb(k, 2) + classes - k <= size), default=0
+    )
+    pairs = itertools.combinations(range(paired), 2)
+    return [*pairs, *((single,) for single in range(classes - 1, -1, -1))][:size]
+
+
+def _by_sweeps(observation: Observation, dials: KnapsackDials) -> int:
+    """Takes the inspected items that look good; with the budget gone, tries every item."""
+    result, item = result_in(observation), item_in(observation)
+    if result == Result.INSPECTED:
+        weight, value = amount_in(observation, WEIGHT), amount_in(observation, VALUE)
+        if value >= 1.1 * _usual_density(dials) * weight:
+            return dials.slots + item
+    restart = result in (Result.START, Result.UNKNOWN_ITEM)
+    following = 0 if restart else (item + 1) % dials.slots
+    return following if amount_in(observation, BUDGET) else dials.slots + following
+
+
+def _usual_density(dials: KnapsackDials) -> float:
+    return (dials.min_value + dials.max_value) / (dials.min_weight + dials.max_weight)
