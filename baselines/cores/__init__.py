@@ -5,5 +5,6 @@ from memenvs.engine.extras import require
 require("baselines", "torch")
 
 from memenvs.baselines.cores.catalogue import CORES, resolve_core  # noqa: E402
+from memenvs.baselines.cores.checks import Finding, check_core, inspect_core  # noqa: E402
 
-__all__ = ["CORES", "resolve_core"]
+__all__ = ["CORES", "Finding", "check_core", "inspect_core", "resolve_core"]

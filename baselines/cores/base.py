@@ -1,4 +1,4 @@
-"""What a memory core is, and the checks on sizes that ours share."""
+"""What a memory core is, and the small parts that ours share."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 State: TypeAlias = tuple[Tensor, ...]
 
@@ -64,3 +65,19 @@ def projection(input_size: int, hidden_size: int) -> nn.Module:
 def tanh(x: Tensor) -> Tensor:
     """tanh by way of the sigmoid, which PyTorch computes several times as fast on some CPUs."""
     return 2 * torch.sigmoid(2 * x) - 1
+
+
+def normalise(x: Tensor) -> Tensor:
+    """Layer norm with no parameters: the linear map that follows it can learn them."""
+    return functional.layer_norm(x, x.shape[-1:])
+
+
+def feed_forward(width: int, inner: int) -> nn.Module:
+    """The position-wise network of a layer."""
+    return nn.Sequential(nn.Linear(width, inner), nn.ReLU(), nn.Linear(inner, width))
+
+
+def episode_steps(starts: Tensor, before: Tensor) -> Tensor:
+    """Each step's index in its episode, (time, batch), after `before` (batch,) earlier steps."""
+    steps = torch.arange(len(starts), device=starts.device)[:, None]
+    return steps - torch.where(starts, steps, -before).cummax(0).values

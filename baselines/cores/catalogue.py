@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Mapping
 from types import MappingProxyType
+from typing import Any
 
 from torch import nn
 
+from memenvs.baselines.cores.ffm import FFM
+from memenvs.baselines.cores.gru import GRU
+from memenvs.baselines.cores.gtrxl import GTrXL
+from memenvs.baselines.cores.hcam import HCAM
 from memenvs.baselines.cores.lstm import LSTM
+from memenvs.baselines.cores.mamba2 import Mamba2
 from memenvs.baselines.cores.mlp import MLP
+from memenvs.baselines.cores.s5 import S5
+from memenvs.baselines.cores.shm import SHM
 from memenvs.baselines.cores.transformer import Transformer
 from memenvs.engine.plugins import load_named
 from memenvs.registry import suggestion
@@ -17,7 +26,14 @@ CORES: Mapping[str, type[nn.Module]] = MappingProxyType(
     {
         "mlp": MLP,
         "lstm": LSTM,
+        "gru": GRU,
         "transformer": Transformer,
+        "gtrxl": GTrXL,
+        "s5": S5,
+        "ffm": FFM,
+        "shm": SHM,
+        "mamba2": Mamba2,
+        "hcam": HCAM,
     }
 )
 
@@ -43,3 +59,23 @@ def resolve_core(core: str | type[nn.Module]) -> type[nn.Module]:
     if found.forward is nn.Module.forward:
         raise ValueError(f"{found.__name__} needs a method forward(x, state, starts)")
     return found
+
+
+def build_core(
+    core: str | type[nn.Module], input_size: int, hidden_size: int, /, **options: Any
+) -> Any:
+    """Construct a core. An option that it lacks is a ValueError that names the ones it has."""
+    found = resolve_core(core)
+    signature = inspect.signature(found)
+    try:
+        signature.bind(input_size, hidden_size, **options)
+    except TypeError as error:
+        known = list(signature.parameters)[2:]
+        for name in options:
+            if name not in known:
+                hint = suggestion(name, known) or f"; it has {', '.join(known) or 'none'}"
+                raise ValueError(f"{found.__name__} has no option {name!r}{hint}") from None
+        raise ValueError(
+            f"cannot call {found.__name__}(input_size, hidden_size, **options): {error}"
+        ) from None
+    return found(input_size, hidden_size, **options)

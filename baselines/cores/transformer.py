@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import torch
 from torch import Tensor, nn
 
-from memenvs.baselines.cores.attention import Attention, View, WindowCore, feed_forward, normalise
+from memenvs.baselines.cores.attention import Attention, recency_slopes
+from memenvs.baselines.cores.base import feed_forward, normalise
+from memenvs.baselines.cores.window import View, WindowCore
 
 
 class Transformer(WindowCore):
@@ -21,7 +22,7 @@ class Transformer(WindowCore):
         heads: int = 4,
         sink: bool = False,
     ) -> None:
-        super().__init__(input_size, hidden_size, window, layers)
+        super().__init__(input_size, hidden_size, hidden_size, window, layers)
         self.layers = nn.ModuleList(_Layer(hidden_size, heads, sink) for _ in range(self.depth))
 
 
@@ -32,12 +33,10 @@ class _Layer(nn.Module):
         super().__init__()
         self.attention = Attention(width, heads, sink)
         self.feed_forward = feed_forward(width, 2 * width)
-        # From a head that sees a few steps to one that sees the whole window almost evenly.
-        slopes = torch.logspace(-7, -1, heads, base=2)
-        self.register_buffer("slopes", slopes[:, None, None], persistent=False)
+        self.register_buffer("slopes", recency_slopes(heads), persistent=False)
 
     def forward(self, x: Tensor, context: Tensor, view: View) -> Tensor:
-        query = self.attention.split(self.attention.query(context[:, -x.shape[1] :]))
-        x = x + self.attention(query, context, view.mask - self.slopes * view.distance)
+        queries = self.attention.queries(context[:, -x.shape[1] :])
+        x = x + self.attention(queries, context, view.mask - self.slopes * view.distance)
         output: Tensor = x + self.feed_forward(normalise(x))
         return output
