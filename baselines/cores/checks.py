@@ -151,8 +151,8 @@ def _shapes(subject: _Subject, hidden_size: int) -> str:
 
 
 def _repeatable(subject: _Subject) -> str:
-    _, state = subject.run(subject.x[:20], subject.starts[:20])
-    arguments = (subject.x[20:50], subject.starts[20:50], *state)
+    _, state = subject.run(subject.x[:27], subject.starts[:27])
+    arguments = (subject.x[27:50], subject.starts[27:50], *state)
     outputs = []
     for _ in range(2):
         x, starts, *parts = copies = [argument.clone() for argument in arguments]
@@ -201,9 +201,9 @@ def _episodes(subject: _Subject) -> str:
                 end = step + 32
                 other, _ = subject.run(x[:end], subject.starts[:end], piece)
                 _expect_same(other[step:, row], whole[step:end, row], fault)
-                # A clock that runs on from the last episode does not depend on its inputs.
-                fresh, _ = subject.run(subject.x[step:end], subject.starts[step:end], piece)
-                _expect_same(fresh[:, row], whole[step:end, row], fault)
+                if piece == TIME:  # a clock that runs on would not show in the test above
+                    fresh, _ = subject.run(subject.x[step:end], subject.starts[step:end])
+                    _expect_same(fresh[:, row], whole[step:end, row], fault)
     return "nothing crosses an episode start"
 
 
@@ -240,9 +240,7 @@ def _gradients(subject: _Subject) -> str:
     if not state:
         raise _NotApplicable("the core has no state, so it is not meant to remember")
     x = subject.x[: CUE_GAP + 1].clone().requires_grad_()
-    starts = torch.zeros_like(subject.starts[: CUE_GAP + 1])
-    starts[0] = True
-    y, _ = subject.core(x, state, starts)
+    y, _ = subject.core(x, state, subject.starts[: CUE_GAP + 1].clone())
     subject.core.zero_grad()
     if y.requires_grad:
         (y[-1] * torch.randn_like(y[-1])).sum().backward()
