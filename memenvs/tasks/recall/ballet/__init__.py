@@ -1,0 +1,79 @@
+"""Watch the dancers, wait, and then go to the one that did the named dance.
+
+Question:
+    Can a memory bring back the detail of a sequence after a delay? Which dance matters is told
+    only at the end, so all of them must be kept.
+
+Observation:
+    The stage is 9 x 9 cells, with a spot three cells from the centre in each of eight directions,
+    clockwise from north. Each spot has nine flags, row by row, for where its dancer stands in the
+    3 x 3 cells around it; none is raised for an empty spot. Then come one flag per row and one per
+    column for the player, and one flag per dance, which names the wanted one once the show is
+    over. There is no clock.
+
+Actions:
+    A step in one of the eight directions, clockwise from north, or wait. The player stands at the
+    centre and cannot move until a dance is named.
+
+Reward:
+    1 for stepping onto the dancer that did the named dance.
+
+Ending:
+    The dancers take turns, with `delay` steps from each last move to the next first move or to
+    the naming. Stepping onto any dancer ends the episode. Score is 1 for the right one and 0 for
+    any other. The time limit allows 100 steps after the show.
+
+Notes:
+    The player is held still during the show, so its position cannot serve as a notepad. After the
+    show, what is seen does not depend on who did what, so a memoryless player scores at most
+    1 / `dancers`.
+
+    The control `last_dance` keeps only that one, which is enough with two dancers. The control
+    `orderless` keeps the cells that each dancer stood on but not their order, and so mixes up
+    dances that differ only in their direction.
+
+Source:
+    The ballet task of Lampinen and others, arXiv 2105.14039. The stage, the 13 dances, the timing
+    and the reward follow their code, whose levels have 2, 4 or 8 dancers and a delay of 16 or 48.
+    There the player sees pixels, dancers have a colour and a shape, and there is no wait action.
+    The time limit and the dials `repertoire` and `moves` are ours.
+"""
+
+from __future__ import annotations
+
+from memenvs.engine import Task
+from memenvs.tasks.recall.ballet import players, rules
+from memenvs.tasks.recall.ballet.words import BalletWords
+
+__all__ = ["TASK"]
+
+TASK = Task(
+    name="Ballet",
+    family="recall",
+    doc=__doc__,
+    dials=rules.BalletDials,
+    presets={
+        "Easy": {"dancers": 2, "delay": 2, "repertoire": 4, "moves": 4},
+        "Hard": {"dancers": 8, "delay": 48},
+    },
+    state=rules.Show,
+    actions=lambda dials: [*rules.DIRECTIONS, "wait"],
+    observation_size=lambda dials: rules.NAME + dials.repertoire,
+    hidden_size=lambda dials: rules.SPOTS * (dials.repertoire + 1) + 1,
+    time_limit=lambda dials: dials.show_steps + 100,
+    max_return=lambda dials: 1.0,
+    reset=rules.reset,
+    step=rules.step,
+    observe=rules.observe,
+    reveal=rules.reveal,
+    score=rules.score,
+    mask=rules.mask,
+    solver=players.Solver,
+    memoryless=players.memoryless,
+    controls={
+        "last_dance": lambda dials: players.Solver(dials, only_last=True),
+        "orderless": lambda dials: players.Solver(dials, ordered=False),
+    },
+    ceiling=lambda dials: 1 / dials.dancers,
+    words=BalletWords,
+)

@@ -1,0 +1,80 @@
+"""A random maze, seen through a small window, whose coloured objects are asked for in turn.
+
+Question:
+    Can a memory build a map as it goes, and use it to take the short way back to a place?
+
+Observation:
+    A square window centred on the player, which reaches `view_radius` tiles each way and sees over
+    walls. It is given row by row, once for walls and then once for each object. Then one flag per
+    object marks the one that is wanted. North is up; without `compass`, the direction of the last
+    move is up. There is no clock and no position.
+
+Actions:
+    Move one tile up, right, down or left, as seen in the window. A move into a wall is wasted.
+
+Reward:
+    1 for stepping onto the wanted object. Another one is then wanted. Objects stay where they are,
+    and the others can be walked over.
+
+Ending:
+    After `moves_per_tile` x `size` x `size` moves. Score is the objects reached over the number
+    that a player given the map would reach, by shortest paths, with the same requests. Half or more
+    is a success. The time limit of twice that many moves matters only in the text view.
+
+Notes:
+    No player that sees only the window can score 0.99 on these ids. It has to search for each
+    object once, while the player that it is measured against goes straight there.
+
+    With `compass`, a memoryless player cannot tell which way it came. It goes to the wanted object
+    if it sees a way there, and otherwise takes a random way that is not a visible dead end.
+    Without `compass`, the window shows which way it came, so it also keeps a hand on the wall. No
+    ceiling is proved.
+
+    The control `last_move` is that wall follower, given its last move. What an agent scores above
+    it is what a map is worth. The control `one_trip` is the solver with its map wiped whenever it
+    reaches an object.
+
+Source:
+    Inspired by the scavenger hunt of Memory Maze, arXiv 2210.13383, from which come the requests,
+    the fixed length, and the sizes and object counts of the default and Hard ids. That is a 3D
+    world of rooms, seen in the first person. The grid of corridors, the window and the episode
+    lengths are our choices.
+"""
+
+from __future__ import annotations
+
+from memenvs.engine import Task
+from memenvs.tasks.recall.scavenger_maze import players, rules
+from memenvs.tasks.recall.scavenger_maze.words import HuntWords
+
+__all__ = ["TASK"]
+
+TASK = Task(
+    name="ScavengerMaze",
+    family="recall",
+    doc=__doc__,
+    dials=rules.HuntDials,
+    presets={
+        "Easy": {"size": 5, "objects": 2, "view_radius": 1},
+        "Hard": {"size": 15, "objects": 6, "loops": 0.1, "compass": False},
+    },
+    state=rules.Hunt,
+    actions=lambda dials: rules.WAYS,
+    observation_size=lambda dials: dials.wanted_start + dials.objects,
+    hidden_size=lambda dials: dials.size**2 + 2 * dials.size * (dials.objects + 1) + 5,
+    time_limit=lambda dials: 2 * dials.all_moves,
+    max_return=lambda dials: dials.all_moves // 2,
+    reset=rules.reset,
+    step=rules.step,
+    observe=rules.observe,
+    reveal=rules.reveal,
+    score=rules.score,
+    mask=rules.mask,
+    solver=players.Solver,
+    memoryless=players.memoryless,
+    controls={
+        "last_move": players.WallFollower,
+        "one_trip": lambda dials: players.Solver(dials, keep_map=False),
+    },
+    words=HuntWords,
+)
