@@ -1,0 +1,264 @@
+"""Fetch's rules. A cell is row * size + column."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from memenvs.engine import (
+    LOST,
+    PLAYING,
+    WON,
+    Array,
+    Observation,
+    State,
+    array,
+    below,
+    rule,
+    shuffle,
+)
+from memenvs.tasks.recall.fetch.dials import (
+    BINS,
+    KIND_SIZE,
+    KINDS,
+    PLAYER,
+    SHELVES,
+    VALUES,
+    WALLS,
+    Action,
+    FetchDials,
+)
+
+# What a cell of the plan holds: shelf i is SHELF + i, and bin j is BIN + j.
+FLOOR, WALL, SHELF, BIN = 0, 1, 2, 10
+# The eight cells around one, in a circle; the even ones share a side with it.
+RING_ROWS = (-1, -1, 0, 1, 1, 1, 0, -1)
+RING_COLUMNS = (0, 1, 1, 1, 0, -1, -1, -1)
+
+
+class Store(State):
+    position: int
+    waited: int
+    carrying: bool
+    delivered: int
+    plan: Array = array(lambda dials: dials.cells, np.int8)
+    kinds: Array = array(lambda dials: dials.objects)  # on each shelf
+    destinations: Array = array(lambda dials: dials.objects)  # each shelf's bin, with goal_seed
+    ordered_shelves: Array = array(lambda dials: dials.items)
+    ordered_bins: Array = array(lambda dials: dials.items)
+    distances: Array = array(lambda dials: dials.cells, np.int16)  # to the target, with guidance
+    queue: Array = array(lambda dials: dials.cells, np.int16)  # scratch
+
+
+@rule
+def reset(state: Store, dials: FetchDials) -> None:
+    # A seed dial lends the state a stream of its own, so fixed and fresh rooms share one generator.
+    own = state.stream
+    if dials.layout_stream:
+        state.stream = dials.layout_stream
+    build_room(state, dials)
+    if not dials.layout_stream:
+        own = state.stream
+    state.stream = own
+    if dials.object_stream:
+        state.stream = dials.object_stream
+    stock_shelves(state, dials)
+    if not dials.object_stream:
+        own = state.stream
+    if dials.goal_stream:
+        state.stream = dials.goal_stream
+        for shelf in range(dials.objects):
+            state.destinations[shelf] = below(state, dials.bins)
+    state.stream = own
+
+    state.position = below(state, dials.cells)
+    while state.plan[state.position] == WALL:
+        state.position = below(state, dials.cells)
+    for item in range(dials.items):
+        shelf = state.ordered_shelves[item] = below(state, dials.objects)
+        state.ordered_bins[item] = below(state, dials.bins)
+        if dials.goal_stream:
+            state.ordered_bins[item] = state.destinations[shelf]
+    measure_distances(state, dials)
+
+
+@rule
+def build_room(state: Store, dials: FetchDials) -> None:
+    for cell in range(dials.cells):
+        state.queue[cell] = cell
+    shuffle(state, state.queue)
+    walls = furniture = 0
+    for turn in range(dials.cells):
+        cell = int(state.queue[turn])
+        if furniture < dials.objects:
+            state.plan[cell] = SHELF + furniture
+            furniture += 1
+        elif furniture < dials.objects + dials.bins:
+            state.plan[cell] = BIN + furniture - dials.objects
+            furniture += 1
+        elif walls < dials.walls and can_walk_around(state, dials, cell):
+            state.plan[cell] = WALL
+            walls += 1
+
+
+@rule
+def can_walk_around(state: Store, dials: FetchDials, cell: int) -> bool:
+    """Whether the cell's open sides stay joined through the ring around it."""
+    ring = 0
+    for place in range(8):
+        row = cell // dials.size + RING_ROWS[place]
+        column = cell % dials.size + RING_COLUMNS[place]
+        inside = 0 <= row < dials.size and 0 <= column < dials.size
+        if inside and state.plan[row * dials.size + column] != WALL:
+            ring |= 1 << place
+    ring |= ring << 8
+    groups = 0
+    for side in range(0, 8, 2):
+        # A group ends at an open side that is not joined to the next through their corner.
+        if (ring >> side) & 1 and (ring >> side) & 7 != 7:
+            groups += 1
+    return groups <= 1
+
+
+@rule
+def stock_shelves(state: Store, dials: FetchDials) -> None:
+    for shelf in range(dials.objects):
+        kind = below(state, KINDS)
+        while home_shelf(kind, dials) != shelf:
+            kind = below(state, KINDS)
+        state.kinds[shelf] = kind
+
+
+@rule
+def home_shelf(kind: int, dials: FetchDials) -> int:
+    return (kind // VALUES**2 + kind // VALUES % VALUES + kind % VALUES) % dials.objects
+
+
+@rule
+def target(state: Store) -> int:
+    """What the plan holds where the next use belongs."""
+    if state.carrying:
+        return BIN + int(state.ordered_bins[state.delivered])
+    return SHELF + int(state.ordered_shelves[state.delivered])
+
+
+@rule
+def neighbour(cell: int, action: int, size: int) -> int:
+    """The cell that a move leads to, walls aside; the same cell at the room's edge."""
+    if action == Action.NORTH:
+        return cell - size if cell >= size else cell
+    if action == Action.SOUTH:
+        return cell + size if cell + size < size * size else cell
+    if action == Action.WEST:
+        return cell - 1 if cell % size else cell
+    return cell + 1 if (cell + 1) % size else cell
+
+
+@rule
+def measure_distances(state: Store, dials: FetchDials) -> None:
+    if dials.guidance == 0:
+        return
+    wanted = target(state)
+    for cell in range(dials.cells):
+        state.distances[cell] = -1
+        if state.plan[cell] == wanted:
+            state.distances[cell] = 0
+            state.queue[0] = cell
+    done, found = 0, 1
+    while done < found:
+        cell = int(state.queue[done])
+        done += 1
+        for move in range(4):
+            beside = neighbour(cell, move, dials.size)
+            if state.distances[beside] < 0 and state.plan[beside] != WALL:
+                state.distances[beside] = int(state.distances[cell]) + 1
+                state.queue[found] = beside
+                found += 1
+
+
+@rule
+def step(state: Store, dials: FetchDials, action: int) -> tuple[float, int]:
+    if state.waited < dials.delay:
+        state.waited += 1
+        return 0.0, PLAYING
+    if action != Action.USE:
+        return walk(state, dials, action), PLAYING
+    here = int(state.plan[state.position])
+    if here < SHELF or (here >= BIN) != state.carrying:
+        return 0.0, PLAYING
+    if here != target(state):
+        return 0.0, LOST
+    state.delivered += state.carrying
+    state.carrying = not state.carrying
+    if state.delivered == dials.items:
+        return 1.0, WON
+    measure_distances(state, dials)
+    return 1.0, PLAYING
+
+
+@rule
+def walk(state: Store, dials: FetchDials, action: int) -> float:
+    beside = neighbour(state.position, action, dials.size)
+    if state.plan[beside] == WALL:
+        return 0.0
+    closer = int(state.distances[state.position]) - int(state.distances[beside])
+    state.position = beside
+    return dials.guidance * closer
+
+
+@rule
+def observe(state: Store, dials: FetchDials, out: Observation) -> None:
+    show_room(state, dials, dials.reach, out)
+    out[PLAYER * dials.cells + state.position] = 1.0
+    if state.waited == 0:
+        show_order(state, dials, dials.order_at, out)
+    here = int(state.plan[state.position])
+    if here >= BIN:
+        out[dials.here_at + KIND_SIZE + here - BIN] = 1.0
+    elif here >= SHELF:
+        show_kind(int(state.kinds[here - SHELF]), dials.here_at, out)
+    out[dials.flags_at] = state.carrying
+    out[dials.flags_at + 1] = state.waited < dials.delay
+
+
+@rule
+def show_room(state: Store, dials: FetchDials, reach: int, out: Observation) -> None:
+    row, column = state.position // dials.size, state.position % dials.size
+    for seen_row in range(max(0, row - reach), min(dials.size, row + reach + 1)):
+        for seen_column in range(max(0, column - reach), min(dials.size, column + reach + 1)):
+            cell = seen_row * dials.size + seen_column
+            held = state.plan[cell]
+            out[WALLS * dials.cells + cell] = held == WALL
+            out[SHELVES * dials.cells + cell] = (held >= SHELF) & (held < BIN)
+            out[BINS * dials.cells + cell] = held >= BIN
+
+
+@rule
+def show_order(state: Store, dials: FetchDials, start: int, out: Observation) -> None:
+    for item in range(dials.items):
+        at = start + item * dials.item_size
+        show_kind(int(state.kinds[state.ordered_shelves[item]]), at, out)
+        out[at + KIND_SIZE + state.ordered_bins[item]] = 1.0
+
+
+@rule
+def show_kind(kind: int, at: int, out: Observation) -> None:
+    out[at + kind // VALUES**2] = 1.0
+    out[at + VALUES + kind // VALUES % VALUES] = 1.0
+    out[at + 2 * VALUES + kind % VALUES] = 1.0
+
+
+@rule
+def reveal(state: Store, dials: FetchDials, out: Observation) -> None:
+    """The whole room, planes for the current item's shelf and bin, the order, and the progress."""
+    show_room(state, dials, dials.size, out)
+    item = min(state.delivered, dials.items - 1)
+    for cell in range(dials.cells):
+        out[3 * dials.cells + cell] = state.plan[cell] == SHELF + state.ordered_shelves[item]
+        out[4 * dials.cells + cell] = state.plan[cell] == BIN + state.ordered_bins[item]
+    show_order(state, dials, 5 * dials.cells, out)
+    out[5 * dials.cells + dials.items * dials.item_size + item] = 1.0
+
+
+@rule
+def score(state: Store, dials: FetchDials) -> float:
+    return state.delivered / dials.items
