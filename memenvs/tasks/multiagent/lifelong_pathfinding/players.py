@@ -14,7 +14,6 @@ from memenvs.tasks.multiagent.lifelong_pathfinding.world import (
     COLUMN,
     GOAL_COLUMN,
     GOAL_ROW,
-    RANDOM,
     ROW,
     Action,
     GridDials,
@@ -26,9 +25,9 @@ UNSEEN, FREE, WALL = range(3)
 STEP_COST = 10
 UNSEEN_COST = 15  # a little more, as an unseen cell may turn out to be a wall
 CONGESTION_COST = 10  # for each sighting of another agent
-GIVE_WAY = 0.2  # the chance, on each blocked step, that the solver backs away
+GIVE_WAY = 0.3  # the chance, on each blocked step, that the solver backs away
 LONGEST_RETREAT = 6
-WANDER = 0.3  # the memoryless policy's chance of a random move when it sees its goal
+WANDER = 0.15  # the memoryless policy's chance of a random move when it sees its goal
 OFF_ROUTE = 0.1  # and of leaving its round when it does not
 
 MOVES = {Action.UP: (-1, 0), Action.DOWN: (1, 0), Action.LEFT: (0, -1), Action.RIGHT: (0, 1)}
@@ -166,14 +165,10 @@ def memoryless(observation: Observation, dials: GridDials, random: np.random.Gen
     return moves[int(random.random() * len(moves))] if moves else Action.WAIT
 
 
-def route(here: Place, dials: GridDials) -> tuple[Action, ...]:
-    """Moves that cover the map without turning back: the position stands in for a heading."""
-    row, column = here
-    if dials.generator != RANDOM:  # one-way streets; a maze has them on every other line
-        along = Action.LEFT if row // 2 % 2 else Action.RIGHT
-        return along, (Action.DOWN if column // 2 % 2 else Action.UP)
-    if column == 0:  # one round over every cell: snake down the map, and return along its edge
-        return (Action.UP if row else Action.RIGHT,)
-    if row % 2 == 0:
-        return (Action.RIGHT if column < dials.width - 1 else Action.DOWN,)
-    return (Action.LEFT if column > 1 or row == dials.height - 1 else Action.DOWN,)
+def route(here: Place, dials: GridDials) -> tuple[Action, Action]:
+    """Clockwise round the map's centre: the position stands in for a remembered heading.
+
+    This covered maps faster than one-way streets or a snake over every cell did.
+    """
+    along = Action.RIGHT if 2 * here[0] < dials.height - 1 else Action.LEFT
+    return along, (Action.DOWN if 2 * here[1] > dials.width - 1 else Action.UP)

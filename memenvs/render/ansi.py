@@ -1,0 +1,88 @@
+"""A picture as plain text, with its panels side by side."""
+
+from __future__ import annotations
+
+import itertools
+import textwrap
+
+from memenvs.render import style
+from memenvs.render.blocks import Block, Board, Picture, Plan, Table, Text, Tile
+
+PANEL_WIDTH = 46  # characters; a wider board or table widens its panel
+
+
+def to_text(picture: Picture) -> str:
+    """The picture as lines of ASCII, without escape codes, so that it can go in a log."""
+    columns = []
+    for panel in picture.panels:
+        lines = [panel.heading, "-" * len(panel.heading)]
+        for block in panel.blocks:
+            lines += [*filter(None, [block.title]), *_lines(block), ""]
+        columns.append(lines)
+    widths = [max(PANEL_WIDTH, *map(len, lines)) for lines in columns]
+    body = (
+        " | ".join(line.ljust(width) for line, width in zip(row, widths, strict=True)).rstrip()
+        for row in itertools.zip_longest(*columns, fillvalue="")
+    )
+    return "\n".join([f"{picture.title}   {picture.status}", *body]) + "\n"
+
+
+def _lines(block: Block) -> list[str]:
+    if isinstance(block, Text):
+        paragraphs = block.text.split("\n")
+        return [line for text in paragraphs for line in textwrap.wrap(text, PANEL_WIDTH)]
+    if isinstance(block, Table):
+        cells = [
+            [
+                _emphasised(word, (row, column) in block.marked, (row, column) in block.faded)
+                for column, word in enumerate(words)
+            ]
+            for row, words in enumerate(block.rows)
+        ]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        return [" ".join(map(str.ljust, row, widths)) for row in cells]
+    return _plan(block) if isinstance(block, Plan) else _board(block)
+
+
+def _emphasised(word: str, marked: bool, faded: bool = False) -> str:
+    word = f"({word})" if faded else word
+    return f"[{word}]" if marked else word
+
+
+def _board(board: Board) -> list[str]:
+    tiles = [tile for row in board.rows for tile in row if tile]
+    captions = any(tile.caption for tile in tiles)
+    width = max([1, *(max(len(_glyph(tile)), len(tile.caption)) for tile in tiles)])
+    lines = []
+    for row in board.rows:
+        # A mark takes the spaces on either side, so that columns stay in line.
+        line = [" "] * (1 + (width + 1) * len(row))
+        for column, tile in enumerate(row):
+            first = 1 + (width + 1) * column
+            line[first : first + width] = (_glyph(tile) if tile else "").center(width)
+            if tile and tile.marked:
+                line[first - 1], line[first + width] = "[", "]"
+        lines.append("".join(line))
+        if captions:
+            lines.append("".join(f" {tile.caption if tile else '':^{width}}" for tile in row))
+    return lines
+
+
+def _glyph(tile: Tile) -> str:
+    if tile.label or tile.shape is not None:
+        return tile.label or style.SHAPES[str(tile.shape)][0]
+    return {style.WALL: "#", style.FOG: "~"}.get(tile.ground, ".")
+
+
+def _plan(plan: Plan) -> list[str]:
+    exits: list[list[str]] = [[] for _ in plan.rooms]
+    for first, second, label in plan.passages:
+        for start, end in ((first, second), (second, first)):
+            exits[start].append(plan.rooms[end].name + (f" ({label})" if label else ""))
+    lines = []
+    for room, ways in zip(plan.rooms, exits, strict=True):
+        notes = f": {room.notes}" if room.notes else ""
+        onward = f" -> {', '.join(ways)}" if ways else ""
+        text = f"{_emphasised(room.name, room.here)}{notes}{onward}"
+        lines += textwrap.wrap(text, PANEL_WIDTH, subsequent_indent="  ")
+    return lines

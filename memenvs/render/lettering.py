@@ -1,0 +1,62 @@
+"""Text on pygame surfaces, in the font that comes with pygame so that frames match everywhere."""
+
+from __future__ import annotations
+
+import functools
+
+from memenvs.render.backend import pygame
+from memenvs.render.style import INK, Colour
+
+_fonts: dict[int, pygame.font.Font] = {}
+
+
+def _font(size: int) -> pygame.font.Font:
+    try:
+        _fonts[size].size("")
+    except (KeyError, pygame.error):  # closing another library's environment quits pygame
+        pygame.font.init()
+        _fonts[size] = pygame.font.Font(None, max(6, round(size * 1.4)))
+    return _fonts[size]
+
+
+@functools.lru_cache(maxsize=4096)
+def measure(text: str, size: int) -> int:
+    """The width of one line, in pixels."""
+    return _font(size).size(text)[0]
+
+
+@functools.lru_cache(maxsize=1024)
+def _rendered(text: str, size: int, colour: Colour) -> pygame.Surface:
+    return _font(size).render(text, True, colour)
+
+
+def write(
+    surface: pygame.Surface, text: str, size: int, colour: Colour = INK, **anchor: tuple[int, int]
+) -> None:
+    """Draw one line. `anchor` is a point of its rectangle, such as `center=(x, y)`."""
+    if text:
+        line = _rendered(text, size, colour)
+        surface.blit(line, line.get_rect(**anchor))
+
+
+def fitting(text: str, size: int, width: int) -> int:
+    """The largest size, up to the given one, at which the text is no wider than `width`."""
+    while size > 6 and measure(text, size) > width:
+        size -= 1
+    return size
+
+
+@functools.lru_cache(maxsize=256)
+def wrap(text: str, size: int, width: int) -> tuple[str, ...]:
+    """The text broken into lines no wider than `width`."""
+    lines = []
+    for paragraph in text.split("\n"):
+        line = ""
+        for word in paragraph.split():
+            longer = f"{line} {word}".lstrip()
+            if line and measure(longer, size) > width:
+                lines.append(line)
+                longer = word
+            line = longer
+        lines.append(line)
+    return tuple(lines)
