@@ -236,23 +236,26 @@ def _future(subject: _Subject) -> str:
 
 
 def _gradients(subject: _Subject) -> str:
-    state = subject.core.initial_state(BATCH)
-    if not state:
+    if not subject.core.initial_state(BATCH):
         raise _NotApplicable("the core has no state, so it is not meant to remember")
-    x = subject.x[: CUE_GAP + 1].clone().requires_grad_()
-    y, _ = subject.core(x, state, subject.starts[: CUE_GAP + 1].clone())
-    subject.core.zero_grad()
-    if y.requires_grad:
-        (y[-1] * torch.randn_like(y[-1])).sum().backward()
+    with_starts = subject.starts[: CUE_GAP + 1].clone()
+    for starts in (with_starts, torch.zeros_like(with_starts)):
+        x = subject.x[: CUE_GAP + 1].clone().requires_grad_()
+        y, _ = subject.core(x, subject.core.initial_state(BATCH), starts)
+        subject.core.zero_grad()
+        if y.requires_grad:
+            (y[-1] * torch.randn_like(y[-1])).sum().backward()
+        for name, tensor in [("x", x), *subject.core.named_parameters()]:
+            if tensor.grad is not None and not tensor.grad.isfinite().all():
+                raise _Fault(
+                    f"the gradient of {name} holds NaN or infinity; look for log(0) or sqrt(0)"
+                )
     if x.grad is None or not x.grad[0].any():
         raise _Fault(
             f"an output has no gradient with respect to the input {CUE_GAP} steps before it, so a "
             "reward cannot teach the agent what to store. Look for detach(), no_grad(), or a "
             "window shorter than that"
         )
-    for name, tensor in [("x", x), *subject.core.named_parameters()]:
-        if tensor.grad is not None and not tensor.grad.isfinite().all():
-            raise _Fault(f"the gradient of {name} holds NaN or infinity; look for log(0), sqrt(0)")
     return f"gradients reach a cue {CUE_GAP} steps back"
 
 
