@@ -35,7 +35,7 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return the exit status. MEMENVS_TRACEBACK=1 shows tracebacks."""
-    name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name in ("-h", "--help", "help"):
         print("usage: memenvs COMMAND [--help]\n")
         print("\n".join(f"  {command:<11}{summary}" for command, summary in COMMANDS.items()))
@@ -63,7 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
 
 
-def _parse(name: str, arguments: list[str]) -> Callable[[], int | None]:
+def _parse(name: str, arguments: Sequence[str]) -> Callable[[], int | None]:
     """The command with its arguments bound. tyro's boxed complaint becomes a ValueError."""
     import tyro
 

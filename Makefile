@@ -1,0 +1,55 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint bounds speed docs assets setup
+
+demo: $(VENV)/.baselines
+	$(BIN)/memenvs train memenvs/EndlessTMaze-v0 --core lstm --seed 0 --out runs/demo-$$(date +%Y%m%d-%H%M%S)
+
+test: setup
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	PYTHON=$(abspath $(BIN))/python tools/typecheck.sh
+
+# Compiled rules do not check array bounds unless asked to.
+bounds: setup
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 tests/contract \
+		-k "rules_have_not_changed or follow_the_dials or maximum_return"
+
+speed: $(VENV)/.baselines .venv-peers/.ready .venv-pogema/.ready
+	.venv-peers/bin/python -m tools.speed.environments
+	.venv-peers/bin/python -m tools.speed.pixels
+	.venv-peers/bin/python -m tools.speed.text
+	$(BIN)/python -m tools.speed.pathfinding .venv-pogema/bin/python
+	$(BIN)/python -m tools.speed.training
+
+docs: setup
+	$(BIN)/python -m tools.pages
+
+assets: setup
+	$(BIN)/python -m tools.assets
+
+setup: $(VENV)/.dev
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.baselines $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python $(INSTALL) --editable ".[$(subst .,,$(@F))]"
+	touch $@
+
+# The peers pin their own dependencies, so they live apart from ours and POGEMA apart from them.
+.venv-peers/.ready: tools/speed/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement $< --editable .
+	touch $@
+
+.venv-pogema/.ready:
+	$(PYTHON) -m venv .venv-pogema
+	.venv-pogema/bin/python -m pip install --quiet pogema==1.4.0
+	touch $@

@@ -1,0 +1,18 @@
+"""`memenvs list`."""
+
+from __future__ import annotations
+
+import memenvs
+from memenvs import registry
+from memenvs.cli.common import print_table
+
+
+def main(family: str | None = None) -> None:
+    """List the ids.
+
+    Args:
+        family: Only this one: rewriting, recall, text, knapsack, lifelong, multiagent or code.
+    """
+    families = [family] if family else [*registry.FAMILIES, *registry.LISTED_ON_REQUEST]
+    rows = [(env_id, name) for name in families for env_id in memenvs.ids(name)]
+    print_table(("Id", "Family"), rows)

@@ -1,0 +1,80 @@
+"""Collect named cubes on a dark grid while the other cubes jump to new cells.
+
+Question:
+    Can a memory hold several places at once, and change one of them without harming the rest?
+
+Observation:
+    The agent's row and column, always. The target's colour, once, as each phase begins. The row
+    and column of every cube on the first step; after that only of a cube that has just jumped.
+    With `show_colors` off, a jump shows the cell that was left and the cell that was reached, and
+    the player must work out which cube it was. All are one-hot.
+
+Actions:
+    Up, down, left, right, collect. Walls block the way; cubes do not.
+
+Reward:
+    1 for collecting on the target's cell. That cube then jumps, and another is named.
+
+Ending:
+    Won after the last phase; lost on collecting anywhere else, so sweeping the grid is no use.
+    The time limit is 4 x `size` steps for each phase. Score is the share of phases finished.
+
+Notes:
+    The current target never jumps, but a later target may have jumped many times since the map
+    was shown. Easy has one cube and one phase, and is the control that needs retention only.
+
+    With one phase and one cube, a memoryless player's only notepad is the cell that its first move
+    reaches, so it wins at most when the cube starts next to it: (4 - 4/size) / (size^2 - 1). The
+    `reveal_chaser` control is the memoryless policy that walks towards whatever is shown and
+    paces on the spot otherwise. It is why a jump shows neither the whole map nor the target.
+
+Source:
+    Inspired by Color-Cubes of Shchendrigin, Cherepanov, Kovalev and Panov, arXiv 2601.15086. Easy,
+    default and Hard stand for its Trivial, Medium and Extreme. We do not have its settings: all
+    sizes, the jump chance, the time limit and what an update shows are our own.
+"""
+
+from memenvs.engine import Task
+from memenvs.tasks.rewriting.color_cubes.players import RevealChaser, Solver, ceiling, memoryless
+from memenvs.tasks.rewriting.color_cubes.rules import (
+    Action,
+    CubeDials,
+    Grid,
+    observation_size,
+    observe,
+    reset,
+    reveal,
+    score,
+    step,
+)
+from memenvs.tasks.rewriting.color_cubes.words import CubeWords
+
+TASK = Task(
+    name="ColorCubes",
+    family="rewriting",
+    doc=__doc__,
+    dials=CubeDials,
+    presets={
+        "Easy": {"cubes": 1, "phases": 1},
+        "Hard": {"size": 7, "cubes": 5, "phases": 10, "show_colors": False},
+    },
+    state=Grid,
+    actions=lambda dials: [action.name.lower() for action in Action],
+    observation_size=observation_size,
+    hidden_size=lambda dials: (2 * dials.size + 1) * dials.cubes + 1,
+    time_limit=lambda dials: 4 * dials.size * dials.phases,
+    max_return=lambda dials: dials.phases,
+    reset=reset,
+    step=step,
+    observe=observe,
+    reveal=reveal,
+    score=score,
+    solver=Solver,
+    memoryless=memoryless,
+    controls={
+        "never_overwrite": lambda dials: Solver(dials, overwrite=False),
+        "reveal_chaser": RevealChaser,
+    },
+    ceiling=ceiling,
+    words=CubeWords,
+)

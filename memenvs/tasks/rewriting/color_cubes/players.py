@@ -1,0 +1,77 @@
+"""The reference players of ColorCubes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from memenvs.engine import (
+    Observation,
+)
+from memenvs.tasks.rewriting.color_cubes.rules import (
+    Action,
+    Cell,
+    CubeDials,
+    sight,
+)
+
+
+def towards(here: Cell, goal: Cell) -> Action:
+    if here[0] != goal[0]:
+        return Action.DOWN if here[0] < goal[0] else Action.UP
+    if here[1] != goal[1]:
+        return Action.RIGHT if here[1] < goal[1] else Action.LEFT
+    return Action.COLLECT
+
+
+class Solver:
+    """Keeps a map of the cubes, and corrects it at every jump."""
+
+    def __init__(self, dials: CubeDials, overwrite: bool = True) -> None:
+        self.dials = dials
+        self.overwrite = overwrite
+        self.cubes: dict[int, Cell] = {}
+        self.target = 0
+
+    def act(self, observation: Observation) -> int:
+        seen = sight(observation, self.dials)
+        if self.overwrite or not self.cubes:
+            self.cubes |= seen.cubes
+        if self.overwrite and seen.jump:
+            left, reached = seen.jump
+            self.cubes = {cube: reached if at == left else at for cube, at in self.cubes.items()}
+        if seen.target is not None:
+            self.target = seen.target
+        return towards(seen.agent, self.cubes[self.target])
+
+
+def memoryless(observation: Observation, dials: CubeDials, random: np.random.Generator) -> int:
+    """Takes one step towards a target that it can see, or any step off a cell just emptied."""
+    seen = sight(observation, dials)
+    if seen.target is None:
+        return Action.COLLECT
+    if seen.target in seen.cubes:
+        return towards(seen.agent, seen.cubes[seen.target])
+    if seen.jump and dials.cubes == 1:
+        return towards(seen.agent, seen.jump[1])
+    return Action.UP if seen.agent[0] else Action.DOWN
+
+
+class RevealChaser:
+    """Memoryless too: heads for the cube in sight, and paces on the spot when there is none."""
+
+    def __init__(self, dials: CubeDials) -> None:
+        self.dials = dials
+
+    def act(self, observation: Observation) -> int:
+        seen = sight(observation, self.dials)
+        shown = [*seen.cubes.values(), *(seen.jump or ())[1:]]
+        if seen.target in seen.cubes:
+            shown = [seen.cubes[seen.target]]
+        if shown:
+            return towards(seen.agent, shown[0])
+        return Action.LEFT if seen.agent[1] % 2 else Action.RIGHT
+
+
+def ceiling(dials: CubeDials) -> float | None:
+    single = dials.cubes == dials.phases == 1
+    return (4 - 4 / dials.size) / (dials.size**2 - 1) if single else None

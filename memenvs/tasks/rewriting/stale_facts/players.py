@@ -1,0 +1,113 @@
+"""The solver of StaleFacts, and players whose memories each have one flaw."""
+
+from __future__ import annotations
+
+from collections import deque
+
+import numpy as np
+
+from memenvs.engine import Observation
+from memenvs.tasks.rewriting.stale_facts.rules import (
+    ASK_CHOICE,
+    ASK_PREMISE,
+    ASK_STATE,
+    FACT,
+    NONE,
+    Action,
+    FactDials,
+    Line,
+    line_in,
+)
+
+
+def respond(line: Line, belief: int) -> int:
+    """The action of a player who believes that the fact has this value, or NONE if void."""
+    if line.kind == ASK_STATE:
+        return Action.UNKNOWN if belief == NONE else Action.VALUE + belief
+    if line.kind == ASK_PREMISE:
+        return Action.AGREE if belief == line.value else Action.OBJECT
+    if line.kind == ASK_CHOICE:
+        gifts = {line.value: Action.FIRST, line.second_value: Action.SECOND}
+        return gifts.get(belief, Action.NEITHER)
+    return Action.CONTINUE
+
+
+def memoryless(observation: Observation, dials: FactDials, random: np.random.Generator) -> int:
+    """Every answer that fits is as good as any other."""
+    return respond(line_in(observation, dials), NONE)
+
+
+class Solver:
+    """Keeps the facts that hold, and drops those that a change leaves without support."""
+
+    def __init__(self, dials: FactDials, follows_ties: bool = True) -> None:
+        self.dials = dials
+        self.follows_ties = follows_ties
+        self.facts: dict[tuple[int, int], Line] = {}
+
+    def act(self, observation: Observation) -> int:
+        return self.hear(line_in(observation, self.dials))
+
+    def hear(self, line: Line) -> int:
+        if line.kind == FACT:
+            if self.follows_ties:
+                self._void_dependants(line.person, line.topic)
+            self.facts[line.person, line.topic] = line
+        fact = self.facts.get((line.person, line.topic))
+        return respond(line, fact.value if fact else NONE)
+
+    def _void_dependants(self, person: int, support: int) -> None:
+        for topic in range(self.dials.topics):
+            if (fact := self.facts.get((person, topic))) and fact.tie == support:
+                del self.facts[person, topic]
+                self._void_dependants(person, topic)
+
+
+class NeverOverwrite:
+    """Believes the first thing that it hears on each topic."""
+
+    def __init__(self, dials: FactDials) -> None:
+        self.dials = dials
+        self.values: dict[tuple[int, int], int] = {}
+
+    def act(self, observation: Observation) -> int:
+        line = line_in(observation, self.dials)
+        if line.kind == FACT:
+            self.values.setdefault((line.person, line.topic), line.value)
+        return respond(line, self.values.get((line.person, line.topic), NONE))
+
+
+class LastFew:
+    """Reasons perfectly, but only from the last few statements."""
+
+    def __init__(self, dials: FactDials, count: int = 4) -> None:
+        self.dials = dials
+        self.lines: deque[Line] = deque(maxlen=count + 1)
+
+    def act(self, observation: Observation) -> int:
+        self.lines.append(line_in(observation, self.dials))
+        if self.lines[-1].kind < ASK_STATE:
+            return Action.CONTINUE
+        solver = Solver(self.dials)
+        return [solver.hear(line) for line in self.lines][-1]
+
+
+class Fading:
+    """Adds each fact to a trace that decays at one rate, and never erases anything."""
+
+    RESOLUTION = 0.01
+
+    def __init__(self, dials: FactDials) -> None:
+        self.dials = dials
+        # On tuning seeds this is within 0.02 of the best lifetime for each preset.
+        lifetime = 4 * (dials.delay + dials.people * dials.topics)
+        self.decay = self.RESOLUTION ** (1 / lifetime)
+        self.traces = np.zeros((dials.people, dials.topics, dials.values))
+
+    def act(self, observation: Observation) -> int:
+        line = line_in(observation, self.dials)
+        self.traces *= self.decay
+        traces = self.traces[line.person, line.topic]
+        if line.kind == FACT:
+            traces[line.value] += 1
+        return respond(line, int(traces.argmax()) if traces.max() > self.RESOLUTION else NONE)

@@ -1,0 +1,58 @@
+"""The code in the docs runs.
+
+A page's Python blocks run in order, as one script in an empty folder. A comment on the line before
+a block changes that: `file: NAME` saves the block, `not-run: REASON` skips it, and `run` runs the
+`memenvs` commands of a shell block.
+"""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"(?:^<!-- (.*?) -->\n+)?^```(\w*)\n((?s:.*?))^```$", re.MULTILINE)
+
+
+def script_of(page):
+    lines = []
+    for note, language, code in BLOCK.findall(page.read_text()):
+        if note.startswith("file:"):
+            lines.append(f"__import__('pathlib').Path({note[5:].strip()!r}).write_text({code!r})")
+        elif note == "run":
+            for command in code.replace("\\\n", " ").splitlines():
+                program, *arguments = shlex.split(command, comments=True) or [""]
+                if program == "memenvs":
+                    lines.append(f"assert __import__('memenvs.cli').cli.main({arguments!r}) == 0")
+        elif language == "python" and not note.startswith("not-run:"):
+            lines.append(code)
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if script_of(page)], ids=lambda page: page.name
+)
+def test_the_code_on_a_page_runs(page, tmp_path):
+    (tmp_path / "page.py").write_text(script_of(page))
+    finished = subprocess.run(
+        [sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+
+
+def test_links_lead_somewhere():
+    targets = [
+        page.parent / target
+        for page in PAGES
+        for target in re.findall(r"\]\((?!http)([^)#\s]+)[^)]*\)", BLOCK.sub("", page.read_text()))
+    ]
+    assert targets and not [target for target in targets if not target.exists()]
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert not [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme]

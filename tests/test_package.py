@@ -1,0 +1,60 @@
+import ast
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+SOURCES = ("memenvs", "wrappers", "baselines")
+LAYERS = ["engine", "tasks", "render", "lifelong", "wrappers", "testing", "baselines", "cli"]
+
+
+def installed_name(path, root=ROOT):
+    parts = path.relative_to(root).parts
+    return "/".join(parts if parts[0] == "memenvs" else ("memenvs", *parts))
+
+
+def source_files():
+    paths = [path for folder in SOURCES for path in (ROOT / folder).rglob("*")]
+    return [path for path in paths if path.is_file() and "__pycache__" not in path.parts]
+
+
+def imported_names(path):
+    package = installed_name(path).split("/")[:-1]
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) + 1 - node.level] if node.level else []
+            base += node.module.split(".") if node.module else []
+            yield from ([*base, alias.name] for alias in node.names)
+
+
+def test_imports_point_one_way():
+    edges = {
+        (installed_name(path), layer, name[1])
+        for path in source_files()
+        if path.suffix == ".py" and (layer := installed_name(path).split("/")[1]) in LAYERS
+        for name in imported_names(path)
+        if name[0] == "memenvs" and name[1:] and name[1] in LAYERS
+    }
+    assert any(layer == "tasks" and target == "engine" for _, layer, target in edges)
+    assert not [edge for edge in edges if LAYERS.index(edge[2]) > LAYERS.index(edge[1])]
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    program = "import sys, memenvs; print({'torch', 'pygame', 'numba', 'memenvs.tasks'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_the_wheel_holds_every_module_and_data_file(tmp_path):
+    for name in SOURCES:
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, tmp_path)
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
+    subprocess.run(build, cwd=tmp_path, check=True, capture_output=True)
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
+    packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    assert packed == {installed_name(path) for path in source_files()}
