@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+
+import memenvs
+from memenvs.tasks.recall.scavenger_maze.players import DOWN, LEFT, RIGHT, UP
+from memenvs.tasks.recall.scavenger_maze.rules import FIRST_OBJECT, FLOOR, WALL
+from tests.tasks.recall.support import assert_hidden, started
+
+ID = "memenvs/ScavengerMaze-v0"
+MAZE = ["..R#G", ".#.#.", ".#...", ".####", "....."]
+
+
+def draw(state, dials, rows):
+    marks = {"#": WALL, ".": FLOOR, "R": FIRST_OBJECT, "G": FIRST_OBJECT + 1}
+    inside(state, dials)[:] = [[marks[mark] for mark in row] for row in rows]
+    state.places[:2] = [np.flatnonzero(state.tiles == marks[mark])[0] for mark in "RG"]
+
+
+def inside(state, dials):
+    inner = slice(dials.margin, -dials.margin)
+    return state.tiles.reshape(dials.side, dials.side)[inner, inner]
+
+
+def staged(**settings):
+    """MAZE, from its top left corner, with red wanted first."""
+    env, _, state = started(ID, size=5, objects=2, view_radius=1, moves_per_tile=1, **settings)
+    draw(state, env.dials, MAZE)
+    state.position = env.dials.junctions[0]
+    state.requests[:] = np.arange(len(state.requests)) % 2
+    state.most_reachable = 4  # 2 + 6 + 6 + 6 moves of 25
+    return env, state
+
+
+def routes_from(state, dials, start):
+    """The shortest list of directions to every open tile."""
+    routes, queue = {start: []}, [start]
+    for here in queue:
+        for direction, stride in enumerate(dials.steps.tolist()):
+            if state.tiles[here + stride] != WALL and here + stride not in routes:
+                routes[here + stride] = [*routes[here], direction]
+                queue.append(here + stride)
+    return routes
+
+
+def test_one_episode_step_by_step():
+    env, _ = staged()
+    observation, reward, _, _, info = env.step(UP)  # into the wall
+    assert observation.tolist() == [1, 1, 1, 1, 0, 0, 1, 0, 1] + [0] * 18 + [1, 0] and reward == 0
+    assert info["action_mask"].tolist() == [0, 1, 1, 0]
+    observation, reward, *_ = env.step(RIGHT)
+    assert observation[9:18].tolist() == [0, 0, 0, 0, 0, 1, 0, 0, 0] and reward == 0
+    observation, reward, *_ = env.step(RIGHT)
+    assert observation[-2:].tolist() == [0, 1] and reward == 1
+    assert [env.step(way)[1] for way in (LEFT, RIGHT)] == [0, 0]  # red pays no more for now
+    assert [env.step(way)[1] for way in (DOWN, DOWN, RIGHT, RIGHT, UP, UP)] == [0] * 5 + [1]
+    rest = [env.step(UP) for _ in range(14)]
+    assert [step[2] for step in rest] == [False] * 13 + [True]
+    assert (rest[-1][-1]["score"], rest[-1][-1]["is_success"]) == (0.5, True)
+
+
+def test_the_window_in_words():
+    env, _ = staged(view="text")
+    assert env.step("right")[0] == (
+        "# # #\n. @ R\n. # .\nYou can go right or left. Find the red object."
+    )
+    assert "You stand on the red object." in env.step("go right")[0]
+
+
+def test_without_a_compass_the_window_turns_with_the_player():
+    env, _ = staged(view="text", compass=False)
+    assert env.step("right")[0].startswith("# R .\n# @ #\n# . .\n")  # now facing east
+    assert env.step("up")[1] == 1
+    assert env.step("right")[0].startswith(". . #\n# @ #\n# R .\n")  # south
+
+
+def test_what_lies_outside_the_window_is_hidden():
+    env, _ = staged()
+
+    def rebuild(state):
+        draw(state, env.dials, ["..R..", ".#.#.", ".#.#.", ".#.##", ".#..G"])
+
+    assert_hidden(env, rebuild, [RIGHT, LEFT, DOWN, DOWN, UP])
+
+
+@pytest.mark.parametrize(("loops", "doors"), [(0.0, 24), (1.0, 40)])
+def test_mazes_are_connected_walled_in_and_varied(loops, doors):
+    env, _, state = started(ID, loops=loops, objects=8)
+    mazes = set()
+    for seed in range(100):
+        env.reset(seed=seed)
+        open_tiles = np.count_nonzero(state.tiles)
+        assert open_tiles == np.count_nonzero(inside(state, env.dials)) == 25 + doors
+        assert len(routes_from(state, env.dials, state.position)) == open_tiles
+        assert len(set(state.places.tolist())) == 9
+        mazes.add((state.tiles == WALL).tobytes())
+    assert len(mazes) == (1 if loops else 100)
+
+
+@pytest.mark.parametrize(
+    "dials", [{}, {"loops": 0.3, "objects": 6}, {"size": 5, "objects": 8, "moves_per_tile": 1}]
+)
+def test_shortest_paths_on_the_true_map_score_exactly_one(dials):
+    env, _, state = started(ID, **dials)
+    for seed in range(10):
+        env.reset(seed=seed)
+        route, info = [], {}
+        while "score" not in info:
+            goal = state.places[state.requests[state.reached]]
+            route = route or routes_from(state, env.dials, state.position)[goal]
+            *_, info = env.step(route.pop(0))
+        assert info["score"] == 1
+
+
+def test_the_solver_scores_the_same_with_and_without_a_compass():
+    scores = [
+        memenvs.evaluate(memenvs.solver(ID, compass=compass), ID, episodes=10, compass=compass)
+        for compass in (True, False)
+    ]
+    assert scores[0] == scores[1] and scores[0].score > 0.85
+
+
+def test_the_solver_recovers_when_its_moves_are_overruled():
+    env, observation, _ = started(ID)
+    agent, info, random = memenvs.solver(ID), {}, np.random.default_rng(0)
+    while "score" not in info:
+        action = agent.act(observation)
+        if env.batch.state().moved < 50:
+            action = int(random.integers(4))
+        observation, _, _, _, info = env.step(action)
+    assert info["score"] > 0.6
+
+
+def test_a_map_is_worth_more_than_the_last_move_or_one_trip():
+    found = memenvs.certify(ID, episodes=25)
+    assert found.memoryless + 0.2 < min(found.controls.values())
+    assert max(found.controls.values()) < found.solver - 0.2
+
+
+def test_an_even_size_is_refused():
+    with pytest.raises(ValueError, match="size must be odd, not 10"):
+        started(ID, size=10)
