@@ -1,0 +1,3 @@
+"""PPO for agents with memory, and the run folders that it trains into."""
+
+__all__: list[str] = []

@@ -1,0 +1,103 @@
+"""A run folder as an agent that plays one episode at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium.vector.utils import concatenate, create_empty_array
+
+from memenvs.baselines.ppo import folder as files
+from memenvs.baselines.ppo import storage
+from memenvs.baselines.ppo.algorithm import MemoryPPO
+from memenvs.baselines.ppo.encoder import Packer
+from memenvs.baselines.ppo.environments import task_setup
+from memenvs.baselines.ppo.evaluation import Network, evaluate_network
+from memenvs.baselines.ppo.runs import check_id
+from memenvs.baselines.ppo.settings import make_settings
+from memenvs.baselines.ppo.stock import stock_network
+from memenvs.baselines.ppo.vec_env import masks_in_view, numeric_view
+from memenvs.engine.files import PathLike
+from memenvs.engine.results import Evaluation
+
+
+class TrainedAgent:
+    """Trained weights behind `reset()` and `act(observation)`.
+
+    `id`, `dials` and `view` say what it was trained on; `name` is its core or algorithm.
+    """
+
+    def __init__(self, folder: Path, core: Any, greedy: bool, seed: int, device: str) -> None:
+        record = files.read_config(folder)
+        self.id: str | None = record["id"]
+        self.dials: dict[str, Any] = record["dials"]
+        self.view: str | None = record["view"]
+        self.name: str = record["core"] or record["algo"]
+        self._folder, self._masked, self._greedy = folder, record["masked"], greedy
+        self.spaces = storage.stored_spaces(record, folder)
+        self._packer = Packer(self.spaces.observation_space)
+        self._network = _load_network(folder, record, self.spaces, core, device)
+        self._random = np.random.default_rng(seed)
+        known = self._masked and files.is_registered(self.id)
+        setup = task_setup(str(self.id), self.dials) if known else None
+        self._view = numeric_view(setup, self.view) if setup else None
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the last episode."""
+        self._state, self._starting = self._network.initial_state(1), True
+
+    def act(self, observation: Any) -> Any:
+        """The action for one observation."""
+        if isinstance(observation, str) or self._packer.is_batch(observation):
+            raise ValueError(f"this agent takes one observation of the {self.view or 'array'} view")
+        space, distribution = self.spaces.observation_space, self._network.distribution
+        batch: Any = concatenate(space, [observation], create_empty_array(space, 1))
+        logits, self._state = self._network.logits(batch, self._state, np.array([self._starting]))
+        self._starting = False
+        masks = masks_in_view(self._view, batch) if self._view else None
+        uniforms = None if self._greedy else self._random.random((1, distribution.parts))
+        action = distribution.for_env(distribution.sample(logits, masks, uniforms))[0]
+        return action if action.ndim else action.item()
+
+    def evaluate(
+        self, env_id: str | None = None, dials: Mapping[str, Any] | None = None, **options: Any
+    ) -> Evaluation:
+        """The protocol in batches, on its own id and dials unless others are given."""
+        env_id, dials = self.target(env_id, dials)
+        return evaluate_network(
+            self._network, self.spaces, env_id, dials, self.view, masked=self._masked, **options
+        )
+
+    def target(
+        self, env_id: str | None, dials: Mapping[str, Any] | None
+    ) -> tuple[str, dict[str, Any]]:
+        if env_id is None or env_id == self.id:
+            check_id(self.id, self._folder)
+            return str(self.id), self.dials | dict(dials or {})
+        return env_id, dict(dials or {})
+
+
+def load_agent(
+    folder: PathLike, *, core: Any = None, greedy: bool = False, seed: int = 0, device: str = "cpu"
+) -> TrainedAgent:
+    """The agent in a run folder or saved model, of MemoryPPO or a stock algorithm.
+
+    It samples its actions from `seed`, unless `greedy`. A core of your own must be named again.
+    """
+    return TrainedAgent(Path(folder), core, greedy, seed, device)
+
+
+def _load_network(
+    folder: Path, record: Mapping[str, Any], spaces: storage.Spaces, core: Any, device: str
+) -> Network:
+    if record["algo"] == files.MEMORY_PPO:
+        return MemoryPPO.load(folder, device=device, core=core).policy.eval()
+    if core is not None:
+        raise ValueError(f"{folder} holds a run of {record['algo']}, which takes no core")
+    network = stock_network(record["algo"], spaces, make_settings(record["settings"]), device)
+    storage.load_weights(network.policy, storage.read_tensors(folder / files.MODEL)[0], folder)
+    network.policy.eval()
+    return network
