@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from memenvs.engine.records import clear, open_record, row
+from memenvs.engine.records import borrow, clear, open_record, row
 from memenvs.engine.rules import DUE, NO_MOVE, PLAYING, TIMED_OUT, WON
 from memenvs.engine.state import Array
 
@@ -66,7 +66,7 @@ def advance(
             state.stream = stream
             reset(state, dials)
         elif mode != LOOK:
-            outcome = move(state, dials, actions, rewards, slot)
+            outcome = move(state, dials, borrow(actions), borrow(rewards), slot)
             state.elapsed += 1
             if outcome == PLAYING and state.elapsed >= time_limit:
                 outcome = TIMED_OUT

@@ -146,3 +146,15 @@ def clear(typing_context: Any, target: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(target), generate
+
+
+@intrinsic
+def borrow(typing_context: Any, owned: Any) -> Any:
+    """The same array without an owner, so that passing it costs no atomic counting."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = context.make_array(owned)(context, builder, arguments[0])
+        result.meminfo = cgutils.get_null_value(result.meminfo.type)
+        return result._getvalue()
+
+    return owned(owned), generate

@@ -135,6 +135,7 @@ class Setup:
             "DIALS": lambda config: self.dials,
             "open_record": lambda opener, own, config: opener(own),
             "row": lambda table, index: table[index],
+            "borrow": lambda owned: owned,
             "clear": lambda target: target.fill(0),
         }
         return bind(loop, plain | rules)

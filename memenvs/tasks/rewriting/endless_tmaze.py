@@ -131,9 +131,9 @@ def enter_corridor(state: Maze, dials: MazeDials) -> None:
 @rule
 def step(state: Maze, dials: MazeDials, action: int) -> tuple[float, int]:
     if state.position < state.length:
-        forward = action == Action.FORWARD
-        state.position += forward
-        return (0.0 if forward else dials.wrong_turn_reward), PLAYING
+        turned = action != Action.FORWARD
+        state.position += 1 - turned
+        return 0.0 + turned * dials.wrong_turn_reward, PLAYING  # no branch to mispredict; no -0.0
     if action != state.cue:
         return dials.wrong_turn_reward, LOST
     state.passed += 1
