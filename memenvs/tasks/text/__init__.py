@@ -1,0 +1,1 @@
+"""Text games: three games on the one world model in `world`."""

@@ -1,0 +1,137 @@
+"""Read a recipe once, find its ingredients, and cut and cook each one as it said.
+
+Question:
+    Can a memory hold a list of instructions through a long search, beside a map and the places
+    where things were seen?
+
+Observation:
+    The room that the player is in, its exits and doors, its furniture and what can be seen on or
+    in each piece, the inventory, how each food in sight has been cut and cooked, and what the last
+    command did. Straight after `read`, the recipe: a cut and a heat for each ingredient. The
+    recipe, knife, stove and oven are in the kitchen. The barbecue is in the backyard, or in the
+    kitchen if that is the only room.
+
+Actions:
+    `go`, `open`, `close`, `read`, `take`, `drop`, `slice`, `dice`, `chop`, `fry`, `roast` and
+    `grill`, each with its object, then `prepare meal` and `eat meal`. Cutting needs the food and
+    the knife in hand. Cooking needs the food in hand and the appliance in the room.
+
+Reward:
+    1 for each ingredient when it is first picked up, 1 for its cut and 1 for its heat, in either
+    order. 1 for preparing the meal and 1 for eating it.
+
+Ending:
+    Won on eating the meal. Lost on giving an ingredient the wrong cut or heat, and on preparing
+    the meal from the wrong foods. Score is points over 3 x `ingredients` + 2. The time limit is
+    `rooms` x (`ingredients` + 7) + 6 x `ingredients` + 12 steps.
+
+Notes:
+    The memoryless policy lifts every food that it finds, since that risks nothing. It reads the
+    recipe with full hands and does one job right. Which job it chose stays in sight, and it uses
+    that choice as a code for the next one. Then it guesses.
+
+    `split` changes the foods. Splits also share no recipe in the array view, where a food is only
+    an index: a recipe's checksum decides its split, and training gets five recipes in nine.
+
+Source:
+    Inspired by the cooking games of TextWorld, as used in AriGraph (arXiv 2407.04363). We follow
+    their points. The default has the rooms and ingredients of AriGraph's base level, with doors
+    and a carrying limit added, and Hard has the rooms, ingredients and limit of its hardest. Its
+    middle level is `rooms=12, ingredients=4, doors=0.0, capacity=None`. In ours the recipe can be
+    read once, the time limit is longer, and cooking a food twice or eating it raw is refused
+    where TextWorld ends the game.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+
+from memenvs.engine import Task
+from memenvs.engine.words import counted
+from memenvs.tasks.text.cooking import rules
+from memenvs.tasks.text.cooking.players import Solver, memoryless, recipe_in
+from memenvs.tasks.text.cooking.rules import CUT, HEAT, CookingDials
+from memenvs.tasks.text.world.actions import score
+from memenvs.tasks.text.world.dials import END
+from memenvs.tasks.text.world.prose import Story
+from memenvs.tasks.text.world.scene import Scene
+from memenvs.tasks.text.world.senses import revealed_size
+from memenvs.tasks.text.world.terms import CUTS, HEATS, METHODS, Kind, Named
+from memenvs.tasks.text.world.words import WorldWords
+
+
+def explain(dials: CookingDials) -> str:
+    barbecue = "backyard" if dials.rooms > 1 else "kitchen"
+    limit = f" You can carry {dials.capacity} things at a time." if dials.capacity else ""
+    return (
+        f"Cook a meal and eat it. The house has {counted(dials.rooms, 'room')}. A recipe in the "
+        f"kitchen names {counted(dials.ingredients, 'ingredient')} and says how to cut and cook "
+        "each. Food may be anywhere, even inside closed furniture. To slice, dice or chop a food, "
+        "carry it and the knife. To cook it, carry it to the stove to fry or the oven to roast, "
+        f"both in the kitchen, or to the barbecue in the {barbecue} to grill. Cut and cook in "
+        "either order. Then carry all the ingredients to the kitchen, prepare the meal and eat "
+        "it. You lose if you cut or cook an ingredient the wrong way, or prepare the meal from "
+        "the wrong foods. Taking, cutting and cooking an ingredient earn a point each, and so do "
+        f"preparing and eating the meal.{limit}"
+    )
+
+
+def write_recipe(scene: Scene, dials: CookingDials) -> str:
+    recipe = recipe_in(scene)
+    return " ".join(
+        f"{CUTS[recipe[food, CUT]].capitalize()} and {HEATS[recipe[food, HEAT]]} "
+        f"the {dials.stock.things[food].name}."
+        for food, stage in recipe
+        if stage == CUT
+    )
+
+
+def read_recipe(text: str, scene: Scene, dials: CookingDials) -> list[int]:
+    writing = []
+    for cut, heat, name in re.findall(r"(\w+) and (\w+) the (.+?)\.", text):
+        start = dials.stock.things.index(Named(name, Kind.FOOD)) * 2 * METHODS
+        writing += [start + CUTS.index(cut.lower()), start + METHODS + HEATS.index(heat)]
+    return writing
+
+
+def time_limit(dials: CookingDials) -> int:
+    return dials.rooms * (dials.ingredients + 7) + 6 * dials.ingredients + 12
+
+
+STORY = Story(
+    opening="You are hungry, and it is time to cook.",
+    won="It is delicious. You have won!",
+    lost="That is not what the recipe said, and you have lost.",
+    rules=explain,
+    commands=(*(f"{method} X" for method in CUTS + HEATS), "prepare meal", "eat meal"),
+    write=write_recipe,
+    read=read_recipe,
+)
+
+TASK = Task(
+    name="Cooking",
+    family="text",
+    doc=__doc__,
+    dials=CookingDials,
+    presets={
+        "Easy": {"rooms": 1, "doors": 0.0, "distractors": 0},
+        "Hard": {"rooms": 12, "loops": 2, "doors": 1.0, "ingredients": 5, "distractors": 10},
+    },
+    state=rules.Kitchen,
+    actions=lambda dials: list(dials.commands),
+    observation_size=lambda dials: int(dials.starts[END]),
+    hidden_size=lambda dials: revealed_size(dials) + 4 * METHODS * dials.foods,
+    time_limit=time_limit,
+    max_return=lambda dials: 3 * dials.ingredients + 2,
+    reset=rules.reset,
+    step=rules.step,
+    observe=rules.observe,
+    reveal=rules.reveal,
+    score=score,
+    mask=rules.mask,
+    public=("points", "max_points"),
+    solver=Solver,
+    memoryless=memoryless,
+    words=functools.partial(WorldWords, story=STORY),
+)

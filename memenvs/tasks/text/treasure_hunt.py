@@ -1,0 +1,281 @@
+"""Follow a chain of keys and notes through coloured lockers to the treasure.
+
+Question:
+    Can a memory hold one instruction through a search, replace it at each link of a chain, and
+    keep a map of where the lockers were?
+
+Observation:
+    The room that the player is in, its exits, its locker and what can be seen in it, the
+    inventory, and what the last command did. Straight after `read`, the colour that the note
+    names. Each room has one locker of its own colour. The golden locker stands in the first
+    room, where the first key and note lie on the floor.
+
+Actions:
+    `go`, `unlock`, `open`, `close`, `read`, `take` and `drop`, each with its object. `unlock` uses
+    the key in hand, which stays in the lock, and is offered at every locked locker.
+
+Reward:
+    1 for each key when it is first picked up, and 1 for the treasure.
+
+Ending:
+    Won on taking the treasure. Lost on trying a key in a wrong lock more than `mistakes` times.
+    Score is points over `keys` + 1. The time limit is 2 x `rooms` x (`keys` + 1) + 8 x `keys`
+    steps, and at least 150.
+
+Notes:
+    A note names the locker that the key beside it opens, and never the room. That locker holds the
+    next key and note. The last key is golden and needs no note.
+
+    The memoryless policy carries the note to a locked locker and reads it there. If it names
+    another colour, the policy tries the next locker that it meets. With `rereadable=True` it reads
+    the note at every locker, and only the map is left to remember.
+
+    `split` changes the lockers' colours and the furniture.
+
+Source:
+    Inspired by Treasure Hunt in AriGraph (arXiv 2407.04363), whose scoring we follow. The default
+    has the rooms and keys of its base level, and Hard those reported for its hardest. Its middle
+    level is `rooms=16, keys=5, loops=1`. Ours draws a new world on every reset, lets a note be
+    read once, ends on a wrong key, and has furniture where the hardest level has junk: a player
+    could write notes in what it carries.
+"""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from memenvs.engine import (
+    LOST,
+    PLAYING,
+    WON,
+    Array,
+    Observation,
+    Task,
+    array,
+    below,
+    derived,
+    dial,
+    rule,
+)
+from memenvs.engine.words import counted
+from memenvs.tasks.text.world import names
+from memenvs.tasks.text.world.actions import conclude, perform, report, score
+from memenvs.tasks.text.world.dials import END, ROOMS_HELP, WRITING, WorldDials
+from memenvs.tasks.text.world.explorer import Explorer, wander
+from memenvs.tasks.text.world.prose import Story
+from memenvs.tasks.text.world.scene import Scene, decode
+from memenvs.tasks.text.world.senses import mask_world, observe_world, reveal_world, revealed_size
+from memenvs.tasks.text.world.state import World, build_house, draw_order, install, stow
+from memenvs.tasks.text.world.terms import NOTHING, Event, Kind, Named, Stock, Verb
+from memenvs.tasks.text.world.words import WorldWords
+
+GOLDEN_LOCKER = 0  # fixtures: this, the coloured lockers, then the furniture
+
+
+@dataclass(frozen=True)
+class HuntDials(WorldDials):
+    rooms: int = dial(12, ROOMS_HELP, low=2, high=len(names.ROOMS))
+    keys: int = dial(4, "Keys in the chain, the golden one too.", low=2, high=len(names.KEYS) + 1)
+    furniture: int = dial(0, "Pieces of furniture that play no part.", low=0, high=32)
+    mistakes: int = dial(0, "Wrong locks that may be tried without losing.", low=0, high=1000)
+
+    def check(self) -> None:
+        if self.keys > self.rooms:
+            raise ValueError(f"keys must be at most rooms ({self.rooms}), not {self.keys}")
+
+    @derived
+    def stock(self) -> Stock:
+        colours = ["golden", *names.COLOURS[self.split][: self.rooms - 1]]
+        fixtures = [Named(f"{colour} locker", Kind.LOCKER) for colour in colours]
+        fixtures += [Named(name, Kind.SURFACE) for name in names.SURFACES[self.split]]
+        # Key k is thing k, and its note is thing `keys` + k.
+        metals = [*names.KEYS[: self.keys - 1], "golden"]
+        things = [Named(f"{metal} key", Kind.KEY) for metal in metals]
+        things += [Named(f"{look} note", Kind.NOTE) for look in names.NOTES[: self.keys - 1]]
+        return Stock(
+            rooms=names.ROOMS[: self.rooms],
+            fixtures=tuple(fixtures[: self.rooms + self.furniture]),
+            things=(*things, Named("treasure", Kind.ITEM)),
+            slots=1,
+            writing_size=self.rooms,
+        )
+
+    @derived
+    def treasure(self) -> int:
+        return 2 * self.keys - 1
+
+
+class Hunt(World):
+    opens: Array = array(lambda dials: dials.keys)  # key -> its locker
+
+
+@rule
+def reset(state: Hunt, dials: HuntDials) -> None:
+    build_house(state, dials)
+    draw_order(state, dials.rooms)
+    state.room = state.order[GOLDEN_LOCKER]
+    for fixture in range(len(state.fixture_room)):
+        room = int(state.order[fixture]) if fixture < dials.rooms else below(state, dials.rooms)
+        install(state, dials, fixture, room)
+    state.thing_room[0] = state.thing_room[dials.keys] = state.room
+    draw_order(state, dials.rooms - 1)
+    for key in range(dials.keys):
+        golden = key == dials.keys - 1
+        locker = GOLDEN_LOCKER if golden else 1 + int(state.order[key])
+        state.opens[key] = locker
+        state.key_for[locker] = key
+        stow(state, dials.treasure if golden else key + 1, locker)
+        if key < dials.keys - 2:
+            stow(state, dials.keys + key + 1, locker)
+    state.max_points = dials.keys + 1
+
+
+@rule
+def step(state: Hunt, dials: HuntDials, action: int) -> tuple[float, int]:
+    event = perform(state, dials, action)
+    report(state, dials, action, event)
+    points, ending, thing = 0, PLAYING, state.subject
+    if event == Event.WRONG_KEY:
+        state.mistakes += 1
+        ending = LOST if state.mistakes > dials.mistakes else PLAYING
+    elif event == Event.TOOK and dials.thing_kinds[thing] != Kind.NOTE and not state.found[thing]:
+        state.found[thing] = True
+        points, ending = 1, WON if thing == dials.treasure else PLAYING
+    return conclude(state, points, ending)
+
+
+@rule
+def observe(state: Hunt, dials: HuntDials, out: Observation) -> None:
+    observe_world(state, dials, out)
+    if state.event == Event.READ:
+        out[dials.starts[WRITING] + state.opens[state.subject - dials.keys]] = 1
+
+
+@rule
+def reveal(state: Hunt, dials: HuntDials, out: Observation) -> None:
+    at = reveal_world(state, dials, out)
+    for key in range(dials.keys):
+        out[at + key * dials.rooms + state.opens[key]] = 1
+    out[at + dials.keys * dials.rooms] = state.mistakes / (dials.mistakes + 1)
+
+
+def key_in_hand(scene: Scene, dials: HuntDials) -> int:
+    return next((thing for thing in scene.held if thing < dials.keys), NOTHING)
+
+
+def collect(scene: Scene, dials: HuntDials) -> int | None:
+    """Open the locker here if it is unlocked, and take a key or the treasure."""
+    locker = scene.fixtures[0]
+    if locker in scene.closed and locker not in scene.locked:
+        return dials.action(Verb.OPEN, locker)
+    for thing in scene.lying:
+        if dials.thing_kinds[thing] != Kind.NOTE:
+            return dials.action(Verb.TAKE, thing)
+    return None
+
+
+class Solver:
+    """Remembers what each note said and where each locker stands."""
+
+    def __init__(self, dials: HuntDials) -> None:
+        self.dials = dials
+        self.map = Explorer(dials)
+        self.opens = {dials.keys - 1: GOLDEN_LOCKER}
+
+    def act(self, observation: Observation) -> int:
+        dials, scene = self.dials, self.map.see(observation)
+        if scene.writing:
+            self.opens[scene.subject - dials.keys] = scene.writing[0]
+        if (action := collect(scene, dials)) is not None:
+            return action
+        key = key_in_hand(scene, dials)
+        if key == NOTHING:  # only if a move of ours was changed on its way
+            return self.map.towards([NOTHING])
+        if key not in self.opens:
+            return dials.action(Verb.READ, dials.keys + key)
+        if self.opens[key] in scene.fixtures:
+            return dials.action(Verb.UNLOCK, self.opens[key])
+        return self.map.towards_fixture(self.opens[key])
+
+
+def memoryless(observation: Observation, dials: HuntDials, random: np.random.Generator) -> int:
+    """Reads the note at one locker, which rules that one in or out, and guesses the next."""
+    scene = decode(observation, dials)
+    if (action := collect(scene, dials)) is not None:
+        return action
+    key, locker = key_in_hand(scene, dials), scene.fixtures[0]
+    golden, note = key == dials.keys - 1, dials.keys + key
+    if key != NOTHING and not golden and note in scene.lying:
+        return dials.action(Verb.TAKE, note)
+    if key != NOTHING and locker in scene.locked and golden == (locker == GOLDEN_LOCKER):
+        if scene.event == Event.ENTERED and note in scene.held:
+            return dials.action(Verb.READ, note)
+        if scene.event == Event.ENTERED or scene.writing == [locker]:
+            return dials.action(Verb.UNLOCK, locker)
+    return wander(scene, dials, random)
+
+
+def rules(dials: HuntDials) -> str:
+    penalty = "If you try a key in the wrong lock, you lose."
+    if dials.mistakes:
+        tries = counted(dials.mistakes, "time")
+        penalty = f"You may try a key in a wrong lock {tries}; once more and you lose."
+    return (
+        f"Find the treasure. Each of the {dials.rooms} rooms has a locked locker, and the treasure "
+        "is in the golden one, in the room where you start. On the floor there are a key and a "
+        "note that says which locker the key opens. That locker holds the next key and note, and "
+        "so on until you find the golden key, which opens the golden locker. To get into a "
+        f"locker, carry its key, unlock it and then open it. {penalty} Each of the {dials.keys} "
+        "keys earns a point when you take it, and taking the treasure earns one more and wins."
+    )
+
+
+def write_note(scene: Scene, dials: HuntDials) -> str:
+    key = dials.stock.things[scene.subject - dials.keys]
+    return f"The {key.name} opens the {dials.stock.fixtures[scene.writing[0]].name}."
+
+
+def read_note(text: str, scene: Scene, dials: HuntDials) -> list[int]:
+    name = text.removesuffix(".").partition(" opens the ")[2]
+    return [dials.stock.fixtures.index(Named(name, Kind.LOCKER))]
+
+
+STORY = Story(
+    opening="The treasure hunt begins.",
+    won="You have won!",
+    lost="It snaps off in the lock, and you have lost.",
+    rules=rules,
+    commands=("unlock X",),
+    write=write_note,
+    read=read_note,
+)
+
+TASK = Task(
+    name="TreasureHunt",
+    family="text",
+    doc=__doc__,
+    dials=HuntDials,
+    presets={
+        "Easy": {"rooms": 5, "keys": 3},
+        "Hard": {"rooms": 36, "keys": 7, "loops": 3, "furniture": 32},
+    },
+    state=Hunt,
+    actions=lambda dials: list(dials.commands),
+    observation_size=lambda dials: int(dials.starts[END]),
+    hidden_size=lambda dials: revealed_size(dials) + dials.keys * dials.rooms + 1,
+    time_limit=lambda dials: max(150, 2 * dials.rooms * (dials.keys + 1) + 8 * dials.keys),
+    max_return=lambda dials: dials.keys + 1,
+    reset=reset,
+    step=step,
+    observe=observe,
+    reveal=reveal,
+    score=score,
+    mask=mask_world,
+    public=("points", "max_points"),
+    solver=Solver,
+    memoryless=memoryless,
+    words=functools.partial(WorldWords, story=STORY),
+)

@@ -1,0 +1,82 @@
+"""Finding the way, for the reference players: with a remembered map, and without one."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Container, Sequence
+
+import numpy as np
+
+from memenvs.engine import Observation
+from memenvs.tasks.text.world.dials import WorldDials
+from memenvs.tasks.text.world.scene import Scene, decode
+from memenvs.tasks.text.world.terms import NOTHING, Event, Verb
+
+
+class Explorer:
+    """The map and the whereabouts of things, built from one episode's observations."""
+
+    def __init__(self, dials: WorldDials) -> None:
+        self.dials = dials
+        self.scene = Scene()
+        self.leads_to: dict[int, dict[int, int]] = {}  # room -> direction -> room, or NOTHING
+        self.fixture_room: dict[int, int] = {}
+        self.thing_room: dict[int, int] = {}  # where it was last seen lying
+        self._heading = NOTHING
+
+    def see(self, observation: Observation) -> Scene:
+        """Take in the next observation."""
+        scene = decode(observation, self.dials)
+        ways = self.leads_to.setdefault(scene.room, dict.fromkeys(scene.exits, NOTHING))
+        if scene.event == Event.ENTERED and scene.room != self.scene.room:
+            back = (self._heading + 2) % 4
+            if self._heading != NOTHING and back in ways:  # a wrapper may have changed the move
+                self.leads_to[self.scene.room][self._heading] = scene.room
+                ways[back] = self.scene.room
+        self.fixture_room |= dict.fromkeys(scene.fixtures, scene.room)
+        self.thing_room |= dict.fromkeys(scene.lying, scene.room)
+        self.scene, self._heading = scene, NOTHING
+        return scene
+
+    def unexplored(self) -> bool:
+        """Whether some room has not been seen."""
+        return len(self.leads_to) < self.dials.rooms
+
+    def towards(self, rooms: Container[int]) -> int:
+        """A step towards the nearest of these other rooms. NOTHING stands for any untried exit."""
+        here = self.scene.room
+        first_step = {here: NOTHING}
+        queue = deque([here])
+        while queue:
+            room = queue.popleft()
+            for direction, beyond in self.leads_to[room].items():
+                heading = direction if room == here else first_step[room]
+                if beyond in rooms and beyond != here:
+                    self._heading = heading
+                    return leave(self.scene, self.dials, heading)
+                if beyond != NOTHING and beyond not in first_step:
+                    first_step[beyond] = heading
+                    queue.append(beyond)
+        return self.dials.action(Verb.LOOK)
+
+    def towards_fixture(self, fixture: int) -> int:
+        """A step towards a fixture, or in search of it."""
+        return self.towards([self.fixture_room.get(fixture, NOTHING)])
+
+
+def leave(scene: Scene, dials: WorldDials, direction: int) -> int:
+    """Go that way, opening the door first."""
+    return dials.action(Verb.OPEN_DOOR if direction in scene.closed_doors else Verb.GO, direction)
+
+
+def wander(scene: Scene, dials: WorldDials, random: np.random.Generator) -> int:
+    """Walk without a map. Doors serve as a notepad: one still closed has not been tried."""
+    if scene.event == Event.OPENED_DOOR:
+        return leave(scene, dials, scene.subject)
+    if not scene.exits:
+        return dials.action(Verb.LOOK)
+    return leave(scene, dials, pick(scene.closed_doors or scene.exits, random))
+
+
+def pick(choices: Sequence[int], random: np.random.Generator) -> int:
+    return choices[int(random.random() * len(choices))]

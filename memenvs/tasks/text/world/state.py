@@ -1,0 +1,153 @@
+"""A world's state, and the rules that build a new one."""
+
+from __future__ import annotations
+
+from memenvs.engine import Array, State, array, below, chance, rule, shuffle
+from memenvs.tasks.text.world.dials import WorldDials
+from memenvs.tasks.text.world.terms import NOTHING, Kind
+
+CARRIED = -2  # in place of a room
+NO_DOOR, OPEN_DOOR, CLOSED_DOOR = range(3)
+
+
+def _fixtures(dials: WorldDials) -> int:
+    return len(dials.stock.fixtures)
+
+
+def _things(dials: WorldDials) -> int:
+    return len(dials.stock.things)
+
+
+class World(State):
+    room: int  # the player's
+    carried: int  # how many things
+    event: int
+    subject: int  # of the event, or NOTHING
+    ending: int  # PLAYING, WON or LOST
+    mistakes: int
+    points: int
+    max_points: int
+
+    cell: Array = array(lambda dials: dials.rooms)  # row * side + column; north is row 0
+    room_at: Array = array(lambda dials: dials.side**2)  # by cell, or NOTHING
+    neighbour: Array = array(lambda dials: (dials.rooms, 4))  # by direction, or NOTHING
+    door: Array = array(lambda dials: (dials.rooms, 4))
+
+    fixture_room: Array = array(_fixtures)
+    fixture_slot: Array = array(_fixtures)  # its rank among the fixtures of its room
+    closed: Array = array(_fixtures, bool)
+    locked: Array = array(_fixtures, bool)
+    key_for: Array = array(_fixtures)  # the thing that unlocks it, or NOTHING
+
+    thing_room: Array = array(_things)  # or CARRIED, or NOTHING once it is gone
+    thing_fixture: Array = array(_things)  # what it is on or was taken from, or NOTHING
+    found: Array = array(_things, bool)  # it has earned its point for being picked up
+
+    order: Array = array(lambda dials: max(dials.rooms, dials.subjects))  # see `draw_order`
+
+
+@rule
+def draw_order(state: World, count: int) -> None:
+    """Put 0 to count - 1 at the front of `state.order`, shuffled."""
+    for index in range(count):
+        state.order[index] = index
+    shuffle(state, state.order[:count])
+
+
+@rule
+def build_house(state: World, dials: WorldDials) -> None:
+    """Lay out the rooms and stand the player in one. No fixture or thing is placed yet."""
+    for _ in range(dials.split_index):  # so that one seed gives each split a different world
+        below(state, 2)
+    for cell in range(len(state.room_at)):
+        state.room_at[cell] = NOTHING
+    for room in range(dials.rooms):
+        for direction in range(4):
+            state.neighbour[room, direction] = NOTHING
+    for fixture in range(len(state.fixture_room)):
+        state.fixture_room[fixture] = state.key_for[fixture] = NOTHING
+    for thing in range(len(state.thing_room)):
+        state.thing_room[thing] = state.thing_fixture[thing] = NOTHING
+    _grow_tree(state, dials)
+    _add_loops(state, dials)
+    state.room = below(state, dials.rooms)
+    state.subject = NOTHING
+
+
+@rule
+def install(state: World, dials: WorldDials, fixture: int, room: int) -> None:
+    """Stand a fixture in a room, shut. Call it for the fixtures in order of their index."""
+    for earlier in range(fixture):
+        state.fixture_slot[fixture] += state.fixture_room[earlier] == room
+    state.fixture_room[fixture] = room
+    kind = dials.fixture_kinds[fixture]
+    state.locked[fixture] = kind == Kind.LOCKER
+    state.closed[fixture] = (kind == Kind.LOCKER) | (kind == Kind.CONTAINER)
+
+
+@rule
+def stow(state: World, thing: int, fixture: int) -> None:
+    """Place a thing on or in a fixture."""
+    state.thing_room[thing] = state.fixture_room[fixture]
+    state.thing_fixture[thing] = fixture
+
+
+@rule
+def in_sight(state: World, thing: int) -> bool:
+    """Whether a thing is carried, or in this room and not shut away."""
+    if state.thing_room[thing] != state.room:
+        return bool(state.thing_room[thing] == CARRIED)
+    fixture = state.thing_fixture[thing]
+    return bool(fixture == NOTHING or not state.closed[fixture])
+
+
+@rule
+def _grow_tree(state: World, dials: WorldDials) -> None:
+    draw_order(state, dials.rooms)  # names say nothing about the layout
+    state.cell[state.order[0]] = below(state, len(state.room_at))
+    state.room_at[state.cell[state.order[0]]] = state.order[0]
+    built = 1
+    while built < dials.rooms:
+        room = int(state.order[below(state, built)])
+        direction = below(state, 4)
+        cell = _next_cell(state, dials, room, direction)
+        if cell != NOTHING and state.room_at[cell] == NOTHING:
+            state.cell[state.order[built]] = cell
+            state.room_at[cell] = state.order[built]
+            _join(state, dials, room, direction)
+            built += 1
+
+
+@rule
+def _add_loops(state: World, dials: WorldDials) -> None:
+    for _ in range(dials.loops):
+        walls, chosen = 0, NOTHING
+        for room in range(dials.rooms):
+            for direction in range(2):  # north and east, to meet each wall once
+                cell = _next_cell(state, dials, room, direction)
+                if cell != NOTHING and state.room_at[cell] != state.neighbour[room, direction]:
+                    walls += 1
+                    if below(state, walls) == 0:
+                        chosen = 2 * room + direction
+        if walls == 0:
+            return
+        _join(state, dials, chosen // 2, chosen % 2)
+
+
+@rule
+def _next_cell(state: World, dials: WorldDials, room: int, direction: int) -> int:
+    row = int(state.cell[room]) // dials.side + int(direction == 2) - int(direction == 0)
+    column = int(state.cell[room]) % dials.side + int(direction == 1) - int(direction == 3)
+    if min(row, column) < 0 or max(row, column) >= dials.side:
+        return NOTHING
+    return row * dials.side + column
+
+
+@rule
+def _join(state: World, dials: WorldDials, room: int, direction: int) -> None:
+    other = state.room_at[_next_cell(state, dials, room, direction)]
+    back = (direction + 2) % 4
+    state.neighbour[room, direction] = other
+    state.neighbour[other, back] = room
+    if chance(state, dials.doors):
+        state.door[room, direction] = state.door[other, back] = CLOSED_DOOR

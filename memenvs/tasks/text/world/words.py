@@ -1,0 +1,58 @@
+"""The text view of a game: its prose and its parser behind the engine's interface."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from memenvs.engine import Observation, Words
+from memenvs.tasks.text.world.dials import WorldDials
+from memenvs.tasks.text.world.parser import Parser
+from memenvs.tasks.text.world.prose import Prose, Story
+from memenvs.tasks.text.world.scene import decode, encode
+
+# The description that follows a reply still opens with the last move's event.
+_UNCHANGED = "Nothing has changed since this:"
+
+
+class WorldWords(Words[WorldDials]):
+    def __init__(self, dials: WorldDials, action_names: Sequence[str], story: Story) -> None:
+        super().__init__(dials, action_names)
+        commands = ["go north (or east, south, west)"]
+        if dials.doors:
+            commands += ["open north door", "close north door"]
+        commands += ["open X", "close X", "read X", "take X", "drop X", *story.commands]
+        usage = f"Commands: {', '.join(commands)}, examine X, look, inventory."
+        self._prose = Prose(dials, story)
+        self._parser = Parser(dials, self._prose, usage)
+        self._exact = {name: action for action, name in enumerate(action_names)}
+        self._instructions = " ".join([story.rules(dials), _shared_rules(dials), usage])
+
+    def instructions(self) -> str:
+        return self._instructions
+
+    def describe(self, observation: Observation) -> str:
+        return self._prose.write(decode(observation, self.dials))
+
+    def read(self, text: str) -> Observation:
+        try:
+            return encode(self._prose.read(text), self.dials)
+        except (ValueError, LookupError):
+            raise ValueError(
+                f"not a description from this game with these dials and split: {text!r:.80}"
+            ) from None
+
+    def parse(self, text: str, observation: Observation) -> int | str:
+        if text in self._exact:
+            return self._exact[text]
+        parsed = self._parser.parse(text, decode(observation, self.dials))
+        return f"{parsed} {_UNCHANGED}" if isinstance(parsed, str) else parsed
+
+
+def _shared_rules(dials: WorldDials) -> str:
+    rules = []
+    if not dials.rereadable:
+        rules.append("Paper crumbles when you read it, so remember what it says.")
+    if dials.doors and dials.rooms > 1:
+        rules.append("A closed door must be opened before you can go through it.")
+    rules.append("You see only the room that you are in. Type one command at a time.")
+    return " ".join(rules)
