@@ -75,7 +75,6 @@ from memenvs.tasks.text.world.explorer import Explorer, pick, wander
 from memenvs.tasks.text.world.prose import Story, preposition, split_list
 from memenvs.tasks.text.world.scene import Scene, decode
 from memenvs.tasks.text.world.senses import (
-    holds,
     mask_world,
     observe_world,
     offer_look,
@@ -179,13 +178,13 @@ def observe(state: House, dials: CleaningDials, out: Observation) -> None:
 @rule
 def mask(observation: Observation, dials: CleaningDials, out: Array) -> None:
     mask_world(observation, dials, out)
-    starts = dials.starts
+    starts, first = dials.starts, dials.first_actions
+    here, closed = observation[starts[FIXTURES] : starts[CLOSED]], observation[starts[CLOSED] :]
     for thing in range(dials.things):
-        if holds(observation, dials, thing):
-            first = dials.first_actions[Verb.PUT.value, thing]
-            for fixture in range(len(dials.fixture_kinds)):
-                here = observation[starts[FIXTURES] + fixture]
-                out[first + fixture] = here > observation[starts[CLOSED] + fixture]
+        if out[first[Verb.DROP.value, thing]]:
+            puts = out[first[Verb.PUT.value, thing] :]
+            for fixture in range(len(here)):
+                puts[fixture] = here[fixture] > closed[fixture]
     offer_look(dials, out)
 
 

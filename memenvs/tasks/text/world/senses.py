@@ -42,13 +42,14 @@ def observe_world(state: World, dials: WorldDials, out: Observation) -> None:
             out[starts[FIXTURES] + fixture] = 1
             out[starts[CLOSED] + fixture] = state.closed[fixture]
             out[starts[LOCKED] + fixture] = state.locked[fixture]
+    things, spots = out[starts[THINGS] :], dials.spots
     for thing in range(len(thing_room)):
         if thing_room[thing] == CARRIED:
-            out[starts[THINGS] + thing * dials.spots + HELD] = 1
+            things[thing * spots + HELD] = 1
         elif thing_room[thing] == room and in_sight(state, thing):
             holder = state.thing_fixture[thing]
-            spot = LOOSE if holder == NOTHING else FIRST_SLOT + state.fixture_slot[holder]
-            out[starts[THINGS] + thing * dials.spots + spot] = 1
+            spot = LOOSE if holder == NOTHING else FIRST_SLOT + int(state.fixture_slot[holder])
+            things[thing * spots + spot] = 1
 
 
 @rule
@@ -71,8 +72,9 @@ def mask_world(observation: Observation, dials: WorldDials, out: Array) -> None:
         if dials.doors > 0 and observation[starts[DOORS] + direction] > 0:
             out[first[Verb.OPEN_DOOR.value if shut else Verb.CLOSE_DOOR.value, direction]] = 1
     has_key = _mask_things(observation, dials, out)
-    for fixture in range(len(dials.fixture_kinds)):
-        if observation[starts[FIXTURES] + fixture] > 0:
+    here = observation[starts[FIXTURES] : starts[FIXTURES + 1]]
+    for fixture in range(len(here)):
+        if here[fixture] > 0:
             verb = Verb.OPEN if observation[starts[CLOSED] + fixture] > 0 else Verb.CLOSE
             if observation[starts[LOCKED] + fixture] > 0:
                 verb = Verb.UNLOCK
@@ -84,26 +86,23 @@ def mask_world(observation: Observation, dials: WorldDials, out: Array) -> None:
 def _mask_things(observation: Observation, dials: WorldDials, out: Array) -> bool:
     """Mark take, drop and read, and return whether a key is in hand."""
     first, kinds, spots = dials.first_actions, dials.thing_kinds, dials.spots
+    things = observation[dials.starts[THINGS] : dials.starts[THINGS + 1]]
     carried, has_key = 0, False
     if dials.hands < len(kinds):
         for thing in range(len(kinds)):
-            carried += holds(observation, dials, thing)
-    start = dials.starts[THINGS]
-    for thing in range(len(kinds)):
-        seen = False
-        for spot in range(spots):
-            seen |= observation[start + thing * spots + spot] > 0
-        if not seen:
-            continue
-        if first[Verb.READ.value, thing] != NOTHING:
-            out[first[Verb.READ.value, thing]] = 1
-        if kinds[thing] == Kind.NOTICE:
-            continue
-        if holds(observation, dials, thing):
-            out[first[Verb.DROP.value, thing]] = 1
-            has_key |= kinds[thing] == Kind.KEY
-        elif carried < dials.hands:
-            out[first[Verb.TAKE.value, thing]] = 1
+            carried += int(things[thing * spots + HELD] > 0)
+    for index in range(len(things)):
+        if things[index] > 0:
+            thing, spot = divmod(index, spots)
+            if first[Verb.READ.value, thing] != NOTHING:
+                out[first[Verb.READ.value, thing]] = 1
+            if kinds[thing] == Kind.NOTICE:
+                continue
+            if spot == HELD:
+                out[first[Verb.DROP.value, thing]] = 1
+                has_key |= kinds[thing] == Kind.KEY
+            elif carried < dials.hands:
+                out[first[Verb.TAKE.value, thing]] = 1
     return has_key
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from memenvs.engine import Array, State, array, below, chance, rule, shuffle
 from memenvs.tasks.text.world.dials import WorldDials
 from memenvs.tasks.text.world.terms import NOTHING, Kind
@@ -30,17 +32,17 @@ class World(State):
 
     cell: Array = array(lambda dials: dials.rooms)  # row * side + column; north is row 0
     room_at: Array = array(lambda dials: dials.side**2)  # by cell, or NOTHING
-    neighbour: Array = array(lambda dials: (dials.rooms, 4))  # by direction, or NOTHING
-    door: Array = array(lambda dials: (dials.rooms, 4))
+    neighbour: Array = array(lambda dials: (dials.rooms, 4), np.int16)  # by direction, or NOTHING
+    door: Array = array(lambda dials: (dials.rooms, 4), np.int16)
 
-    fixture_room: Array = array(_fixtures)
-    fixture_slot: Array = array(_fixtures)  # its rank among the fixtures of its room
+    fixture_room: Array = array(_fixtures, np.int16)
+    fixture_slot: Array = array(_fixtures, np.int16)  # its rank among the fixtures of its room
     closed: Array = array(_fixtures, bool)
     locked: Array = array(_fixtures, bool)
-    key_for: Array = array(_fixtures)  # the thing that unlocks it, or NOTHING
+    key_for: Array = array(_fixtures, np.int16)  # the thing that unlocks it, or NOTHING
 
-    thing_room: Array = array(_things)  # or CARRIED, or NOTHING once it is gone
-    thing_fixture: Array = array(_things)  # what it is on or was taken from, or NOTHING
+    thing_room: Array = array(_things, np.int16)  # or CARRIED, or NOTHING once it is gone
+    thing_fixture: Array = array(_things, np.int16)  # what it is on or was taken from, or NOTHING
     found: Array = array(_things, bool)  # it has earned its point for being picked up
 
     order: Array = array(lambda dials: max(dials.rooms, dials.subjects))  # see `draw_order`
