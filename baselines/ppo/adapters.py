@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from memenvs.baselines.ppo.vec_env import NO_EPISODES, ArrayVecEnv, Step
 from memenvs.engine.state import Array
+from memenvs.engine.vector import TaskVectorEnv
 
 
 class GymVecEnv(ArrayVecEnv):
@@ -25,7 +26,7 @@ class GymVecEnv(ArrayVecEnv):
         self.mode = AutoresetMode(getattr(envs.unwrapped, "autoreset_mode", declared))
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self._idle = np.zeros(self.num_envs, bool)
-        self._has_mask_method = False
+        self._mask_method = self._find_mask_method()
 
     def reset(self) -> Any:
         observations, info = self.envs.reset(seed=self._seeds[0], options=self._options[0] or None)
@@ -33,7 +34,6 @@ class GymVecEnv(ArrayVecEnv):
         self._reset_options()
         self.totals[:] = 0
         self._idle = np.zeros(self.num_envs, bool)
-        self._has_mask_method = self._finds_mask_method()
         self.masks = None
         self._read_masks(info)
         return observations
@@ -84,10 +84,11 @@ class GymVecEnv(ArrayVecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         inner: Any = self.envs.unwrapped
-        if attr_name in ("render_mode", "action_masks") and (
-            attr_name == "render_mode" or self.masks is not None
-        ):
-            values = [self.render_mode if attr_name == "render_mode" else True] * self.num_envs
+        values: Sequence[Any]
+        if attr_name == "render_mode":
+            values = [self.render_mode] * self.num_envs
+        elif attr_name == "action_masks" and self.masks is not None:
+            values = list(self.masks)
         elif hasattr(inner, "get_attr"):
             values = inner.get_attr(attr_name)
         else:
@@ -104,6 +105,8 @@ class GymVecEnv(ArrayVecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
+        if method_name == "render":
+            return list(self.get_images())
         if method_name == "action_masks" and self.masks is not None:
             return list(self.masks[list(self._get_indices(indices))])
         if indices is not None:
@@ -116,39 +119,36 @@ class GymVecEnv(ArrayVecEnv):
             return np.full(self.num_envs, np.nan)
         return np.where(info.get(f"_{key}", True), info[key], np.nan)
 
-    def _finds_mask_method(self) -> bool:
-        inner: Any = self.envs.unwrapped
-        if hasattr(inner, "setup"):  # our tasks have the method even when they have no mask
-            return False
-        if hasattr(inner, "action_masks"):
-            return True
-        return hasattr(inner, "call") and all(inner.call("has_wrapper_attr", "action_masks"))
+    def _find_mask_method(self) -> Callable[[], Any] | None:
+        layer: Any = self.envs
+        while not hasattr(layer, "action_masks") and isinstance(layer, VectorWrapper):
+            layer = layer.env
+        if isinstance(layer, TaskVectorEnv):  # it has the method even when its task has no mask
+            return None
+        if hasattr(layer, "action_masks"):
+            return lambda: layer.action_masks()
+        if hasattr(layer, "call") and all(layer.call("has_wrapper_attr", "action_masks")):
+            return lambda: layer.call("action_masks")
+        return None
 
     def _read_masks(self, info: dict[str, Any]) -> None:
-        inner: Any = self.envs.unwrapped
-        if "action_mask" in info:
+        if self._mask_method is not None:
+            self.masks = flat_masks(self._mask_method())
+        elif "action_mask" in info:
             masks = flat_masks(info["action_mask"])
             present = np.asarray(info.get("_action_mask", True)).reshape(-1, 1)
             self.masks = np.where(present, masks, True if self.masks is None else self.masks)
-        elif self._has_mask_method:
-            native = hasattr(inner, "action_masks")
-            self.masks = flat_masks(inner.action_masks() if native else inner.call("action_masks"))
 
 
 class Sb3Feed:
-    """A Stable-Baselines3 `VecEnv`, with the part of `ArrayVecEnv` that `MemoryPPO` uses."""
+    """A Stable-Baselines3 `VecEnv` that has just been reset, with `advance` and `masks`."""
 
     def __init__(self, env: VecEnv) -> None:
         self.env = env
         self.masks: Array | None = None
         self._totals = np.zeros((env.num_envs, 2))
         self._has_mask_method = env.has_attr("action_masks")
-
-    def reset(self) -> Any:
-        observations = self.env.reset()
-        self._totals[:] = 0
-        self._read_masks(self.env.unwrapped.reset_infos)
-        return observations
+        self._read_masks(env.unwrapped.reset_infos)
 
     def advance(self, actions: Array) -> Step:
         observations, rewards, ends, infos = self.env.step(actions)
@@ -187,6 +187,9 @@ def flat_masks(masks: Any) -> Array:
     """One boolean row per slot. A MultiDiscrete mask may be a tuple with an array per part."""
     if isinstance(masks, np.ndarray) and masks.dtype != object:
         return np.asarray(masks.reshape(len(masks), -1) != 0)
+    # Gymnasium leaves None for a slot that gave no mask, and the caller ignores that row.
+    some = next(mask for mask in masks if mask is not None)
+    masks = [some if mask is None else mask for mask in masks]
     rows = [np.hstack(mask) if isinstance(mask, tuple) else np.ravel(mask) for mask in masks]
     return np.asarray(np.array(rows) != 0)
 

@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from gymnasium.vector.utils import concatenate, create_empty_array
+from torch import nn
 
 from memenvs.baselines.ppo import folder as files
 from memenvs.baselines.ppo import storage
-from memenvs.baselines.ppo.algorithm import MemoryPPO
 from memenvs.baselines.ppo.encoder import Packer
 from memenvs.baselines.ppo.environments import task_setup
 from memenvs.baselines.ppo.evaluation import Network, evaluate_network
-from memenvs.baselines.ppo.runs import check_id
+from memenvs.baselines.ppo.policy import MemoryPolicy
 from memenvs.baselines.ppo.settings import make_settings
 from memenvs.baselines.ppo.stock import stock_network
 from memenvs.baselines.ppo.vec_env import masks_in_view, numeric_view
@@ -75,7 +76,7 @@ class TrainedAgent:
         self, env_id: str | None, dials: Mapping[str, Any] | None
     ) -> tuple[str, dict[str, Any]]:
         if env_id is None or env_id == self.id:
-            check_id(self.id, self._folder)
+            files.check_id(self.id, self._folder)
             return str(self.id), self.dials | dict(dials or {})
         return env_id, dict(dials or {})
 
@@ -93,11 +94,20 @@ def load_agent(
 def _load_network(
     folder: Path, record: Mapping[str, Any], spaces: storage.Spaces, core: Any, device: str
 ) -> Network:
-    if record["algo"] == files.MEMORY_PPO:
-        return MemoryPPO.load(folder, device=device, core=core).policy.eval()
-    if core is not None:
-        raise ValueError(f"{folder} holds a run of {record['algo']}, which takes no core")
-    network = stock_network(record["algo"], spaces, make_settings(record["settings"]), device)
-    storage.load_weights(network.policy, storage.read_tensors(folder / files.MODEL)[0], folder)
-    network.policy.eval()
+    settings = make_settings(record["settings"])
+    weights, _ = storage.read_tensors(folder / files.MODEL)
+    network: Network
+    module: nn.Module
+    with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
+        if record["algo"] == files.MEMORY_PPO:
+            kind = storage.stored_core(record, core, folder)
+            options = record["core_options"]
+            network = module = MemoryPolicy(*spaces, kind, settings.hidden_size, options)
+        elif core is not None:
+            raise ValueError(f"{folder} holds a run of {record['algo']}, which takes no core")
+        else:
+            stock = stock_network(record["algo"], spaces, settings)
+            network, module = stock, stock.policy
+    storage.load_weights(module, weights, folder)
+    module.to(storage.checked_device(device)).eval()
     return network

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import secrets
 import time
@@ -30,7 +31,7 @@ from memenvs.baselines.ppo.environments import (
 from memenvs.baselines.ppo.loss import FIGURES, ppo_loss
 from memenvs.baselines.ppo.policy import MemoryPolicy, Prediction
 from memenvs.baselines.ppo.rollout import Rollout
-from memenvs.baselines.ppo.settings import Settings, make_settings
+from memenvs.baselines.ppo.settings import MAX_ENVS, Settings, make_settings, setting_specs
 from memenvs.baselines.ppo.vec_env import Step, masks_in_view
 from memenvs.baselines.reference.defaults import tuned_defaults
 from memenvs.engine.files import PathLike
@@ -79,6 +80,7 @@ class MemoryPPO(BaseAlgorithm):
             env = make_vec_env(env, make_settings(settings).n_envs)
         if not isinstance(env, storage.Spaces):
             env = as_vec_env(env)
+            settings.setdefault("n_envs", min(env.num_envs, MAX_ENVS))
             if env.num_envs < FEW_ENVIRONMENTS and not {"n_steps", "sequence_length"} & {*settings}:
                 span, count = Settings.n_steps, math.ceil(FEW_ENVIRONMENTS / env.num_envs)
                 longer = {"n_steps": span * count, "sequence_length": span, "batch_size": 8 * span}
@@ -96,9 +98,10 @@ class MemoryPPO(BaseAlgorithm):
         )
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.view: View | None = None  # of the task, if `predict` can work out its masks
-        self.masked = False  # whether training has used masks
+        self.masked = False  # whether a mask has ruled out an action in training
         self.rollouts = 0  # collected so far; with the seed, it fixes all later randomness
         self.collector: Collector | None = None
+        self._seeds_env = seed is not None
         self._setup_model()
         if not isinstance(env, storage.Spaces):
             self.set_env(env)
@@ -129,15 +132,16 @@ class MemoryPPO(BaseAlgorithm):
         storage.check_spaces(self, env)
         check_rollout_size(self.settings, env.num_envs, self.policy)
         if force_reset or env is not self.env:
-            self.collector = None
-            seed_for_training(env, self.seed, self.rollouts)
+            self.collector = self._last_obs = None
+            if self._seeds_env:
+                seed_for_training(env, self.seed, self.rollouts)
         self.env, self.n_envs, self.view = env, env.num_envs, bare_view(env)
         self._vec_normalize_env = unwrap_vec_normalize(env)
 
     def set_random_seed(self, seed: int | None = None) -> None:
         """Reseed sampling and the environment's next reset. Global generators are left alone."""
         if seed is not None:
-            self.seed = checked_seed(seed)
+            self.seed, self._seeds_env = checked_seed(seed), True
             self._predict_random = np.random.default_rng(self.seed)
             if self.env is not None:
                 seed_for_training(self.env, self.seed, self.rollouts)
@@ -156,12 +160,9 @@ class MemoryPPO(BaseAlgorithm):
             raise ValueError("this model has no environment; pass env= to load, or call set_env")
         if reset_num_timesteps:
             self.collector = None
-            self.num_timesteps = 0
         watched = callback is not None or progress_bar
-        self._last_obs = np.zeros(0)  # the collector resets the environment, not the base class
-        logger_is_new = reset_num_timesteps
-        total_timesteps, hooks = self._setup_learn_only(
-            int(total_timesteps), callback, logger_is_new, tb_log_name, progress_bar
+        total_timesteps, hooks = self._setup_learn(
+            int(total_timesteps), callback, reset_num_timesteps, tb_log_name, progress_bar
         )
         hooks.on_training_start(locals(), globals())
         while self.num_timesteps < total_timesteps:
@@ -192,6 +193,7 @@ class MemoryPPO(BaseAlgorithm):
         if rollout is None:
             return None
         self._remember_episodes(collector.episodes)
+        self.masked = self.masked or (rollout.masks is not None and not rollout.masks.all())
         if callback is not None:
             callback.update_locals({"rollout": rollout})
             callback.on_rollout_end()
@@ -202,8 +204,11 @@ class MemoryPPO(BaseAlgorithm):
         """The collector, after resetting the environment if no episodes are under way."""
         if self.collector is None:
             assert self.env is not None
-            self.collector = Collector(self.env, self.policy)
-            self.masked = self.collector.masked
+            if self._last_obs is None:
+                self._last_obs = self.env.reset()  # type: ignore[assignment]
+            # `predict` cannot read a mask from a picture, so training does without it too.
+            use_masks = self.view is None or self.view.name != "pixels"
+            self.collector = Collector(self.env, self.policy, self._last_obs, use_masks)
         return self.collector
 
     def update(self, rollout: Rollout, random: np.random.Generator) -> dict[str, float]:
@@ -328,21 +333,6 @@ class MemoryPPO(BaseAlgorithm):
             warnings.warn("this model was trained with masks; pass action_masks=", stacklevel=3)
         return None
 
-    def _setup_learn_only(
-        self, steps: int, callback: MaybeCallback, reset: bool, name: str, progress_bar: bool
-    ) -> tuple[int, BaseCallback]:
-        from stable_baselines3.common.utils import configure_logger
-
-        custom, self._custom_logger = self._custom_logger, True
-        if not custom:
-            self._logger = configure_logger(self.verbose, self.tensorboard_log, name, reset)
-        if reset:
-            self.ep_info_buffer = None
-        try:
-            return self._setup_learn(steps, callback, False, name, progress_bar)
-        finally:
-            self._custom_logger = custom
-
     def _step_reporter(self, callback: BaseCallback) -> Callable[[Step, Array], bool]:
         def report(step: Step, actions: Array) -> bool:
             self.num_timesteps += self.n_envs
@@ -377,3 +367,16 @@ class MemoryPPO(BaseAlgorithm):
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
         return ["policy", "optimizer"], []
+
+
+def _setting(name: str) -> property:
+    def change(model: MemoryPPO, value: Any) -> None:
+        model.settings = dataclasses.replace(model.settings, **{name: value})
+
+    return property(lambda model: getattr(model.settings, name), change)
+
+
+# Stable-Baselines3's users read `model.n_steps`, and anneal `model.ent_coef` from a callback.
+for _spec in setting_specs():
+    if _spec.name not in ("hidden_size", "n_envs", "learning_rate"):
+        setattr(MemoryPPO, _spec.name, _setting(_spec.name))

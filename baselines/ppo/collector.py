@@ -23,15 +23,19 @@ MAX_ROLLOUT_BYTES = 2**33
 class Collector:
     """Holds what carries over from one rollout to the next: observations and memory."""
 
-    def __init__(self, env: VecEnv, policy: MemoryPolicy) -> None:
+    def __init__(
+        self, env: VecEnv, policy: MemoryPolicy, observations: Any, use_masks: bool
+    ) -> None:
+        """`env` has just been reset, and gave `observations`."""
         self.feed = env if isinstance(env, ArrayVecEnv) else Sb3Feed(env)
         self.policy = policy
-        self.rows = policy.packer.pack(self.feed.reset())
+        self.rows = policy.packer.pack(observations)
         self.state = policy.initial_state(env.num_envs)
         self.starts = np.ones(env.num_envs, bool)
         self.episodes = NO_EPISODES  # those that ended in the latest rollout
-        self.masked = self.feed.masks is not None and isinstance(policy.distribution, Categorical)
         masks, wanted = self.feed.masks, policy.distribution.size
+        discrete = isinstance(policy.distribution, Categorical)
+        self.masked = use_masks and discrete and masks is not None
         if self.masked and masks is not None and masks.shape[1] != wanted:
             raise ValueError(f"an action mask must have {wanted} entries, not {masks.shape[1]}")
 

@@ -83,6 +83,38 @@ def is_registered(env_id: str | None) -> bool:
     return env_id in gym.registry or env_id in registry.ids("multiagent")
 
 
+def check_id(env_id: str | None, folder: PathLike) -> None:
+    """Refuse a stored id that cannot be made without importing something."""
+    if not is_registered(env_id):
+        known = f"{env_id!r:.80}, which is not registered" if env_id else "no known id"
+        raise ValueError(
+            f"{folder} was trained on {known}, and a folder never imports code; "
+            "give the id, as module:id if a module has to register it"
+        )
+
+
+def refuse_occupied(folder: Path) -> None:
+    """Raise FileExistsError if the folder holds any file of a run."""
+    if holds_run(folder):
+        raise FileExistsError(
+            f"{folder} already holds a run; go on with it (--resume), replace it (--overwrite), "
+            "or choose another folder"
+        )
+
+
+def holds_run(folder: Path) -> bool:
+    """Whether training into this folder would replace a file."""
+    return any((folder / name).exists() for name in RUN_FILES)
+
+
+def clear_run(folder: Path) -> None:
+    """Remove a run's files, and nothing else. config.json goes last: a kill leaves no orphans."""
+    if holds_run(folder):
+        extras = [*folder.glob("events.out.tfevents.*"), *folder.glob("sweep-*.png")]
+        for path in (*extras, *(folder / name for name in RUN_FILES)):
+            path.unlink(missing_ok=True)
+
+
 def progress_line(row: Mapping[str, float]) -> str:
     """One row of progress.csv. A missing figure is an empty cell."""
     cells = (row.get(column, math.nan) for column in COLUMNS)

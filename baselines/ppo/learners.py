@@ -59,7 +59,7 @@ class MemoryLearner:
         self.optimizer: torch.optim.Optimizer = self.model.optimizer
 
     def record(self) -> dict[str, Any]:
-        return storage.model_record(self.model)
+        return storage.model_record(self.model) | {"masked": self.collector.masked}
 
     def iterate(self, rollouts: int, remaining: float) -> tuple[dict[str, float], Array]:
         model = self.model

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -10,11 +9,11 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from memenvs.baselines.cores.catalogue import build_core
 from memenvs.baselines.ppo.actions import distribution_for
 from memenvs.baselines.ppo.encoder import Encoder, Packer
 from memenvs.baselines.ppo.rollout import CoreState, Rollout
 from memenvs.engine.state import Array
-from memenvs.registry import suggestion
 
 
 class Prediction(NamedTuple):
@@ -41,7 +40,7 @@ class MemoryPolicy(nn.Module):
         self.packer = Packer(observation_space)
         self.distribution = distribution_for(action_space)
         self.encoder = Encoder(self.packer, hidden_size)
-        self.core: Any = _build_core(core, hidden_size, core_options)
+        self.core: Any = build_core(core, hidden_size, hidden_size, **core_options)
         self.hidden = nn.Linear(2 * hidden_size, hidden_size)
         self.output = nn.Linear(hidden_size, self.distribution.size + 1)  # the value comes last
         with torch.no_grad():
@@ -89,14 +88,3 @@ class MemoryPolicy(nn.Module):
         with torch.no_grad():
             outputs, state = self.step(self.packer.pack(observations), state, starts)
         return outputs[:, :-1], state
-
-
-def _build_core(core: type[Any], hidden_size: int, options: Mapping[str, Any]) -> Any:
-    parameters = list(inspect.signature(core).parameters.values())
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        names = [parameter.name for parameter in parameters[2:]]
-        for name in options:
-            if name not in names:
-                hint = suggestion(name, names) or f"; it has {', '.join(names) or 'none'}"
-                raise ValueError(f"the core {core.__name__} has no option {name!r}{hint}")
-    return core(hidden_size, hidden_size, **options)

@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import TensorBoardOutputFormat
 
+from memenvs.baselines.cores import resolve_core
 from memenvs.baselines.ppo import folder as files
 from memenvs.baselines.ppo import storage
 from memenvs.baselines.ppo.config import RunConfig
@@ -65,22 +66,21 @@ def train_run(
     if (setup := task_setup(config.id, dict(config.dials))) is not None:
         view = config.view or "array"
         config = dataclasses.replace(config, id=setup.id, dials=setup.dial_values, view=view)
-    occupied = any((folder / name).exists() for name in files.RUN_FILES)
-    resuming = occupied and resume
+    resuming = resume and files.holds_run(folder)
     if resuming:
         _check_same_run(config, folder)
         if (folder / files.RESULT).exists():
             result = read_json(folder / files.RESULT)
             check_format(result, RESULT_FORMAT, folder / files.RESULT)
             return result
-    elif occupied and not overwrite:
-        raise FileExistsError(
-            f"{folder} already holds a run; go on with it (--resume), replace it (--overwrite), "
-            "or choose another folder"
-        )
+    elif not overwrite:
+        files.refuse_occupied(folder)
     with torch_threads(config.threads), contextlib.closing(_Run(config, folder, resuming)) as run:
         if not resuming:
-            run.claim_folder()
+            if not overwrite:
+                files.refuse_occupied(folder)  # again, as building the run took a while
+            files.clear_run(folder)
+            write_json(folder / files.CONFIG, run.record)
         run.train(on_progress, on_checkpoint, checkpoint_seconds, tensorboard)
         return run.finish()
 
@@ -91,7 +91,7 @@ def stored_config(folder: PathLike, core: Any = None) -> RunConfig:
     run = record.get("run")
     if not isinstance(run, dict) or not all(key in run for key in _RUN_KEYS):
         raise ValueError(f"{folder} was not made by memenvs train, so it cannot be resumed")
-    check_id(record["id"], folder)
+    files.check_id(record["id"], folder)
     ours = record["algo"] == files.MEMORY_PPO
     kept = ("id", "algo", "seed", "dials", "view", "core_options", "settings")
     return RunConfig(
@@ -99,16 +99,6 @@ def stored_config(folder: PathLike, core: Any = None) -> RunConfig:
         **{key: record[key] for key in kept},
         **{key: run[key] for key in _RUN_KEYS},
     )
-
-
-def check_id(env_id: str | None, folder: PathLike) -> None:
-    """Refuse a stored id that cannot be made without importing something."""
-    if not files.is_registered(env_id):
-        known = f"{env_id!r:.80}, which is not registered" if env_id else "no known id"
-        raise ValueError(
-            f"{folder} was trained on {known}, and a folder never imports code; "
-            "give the id, as module:id if a module has to register it"
-        )
 
 
 @contextlib.contextmanager
@@ -153,11 +143,6 @@ class _Run:
     @property
     def steps(self) -> int:
         return self.rollouts * self.rollout_size
-
-    def claim_folder(self) -> None:
-        for name in files.RUN_FILES:  # config.json goes last, so a kill leaves no orphans
-            (self.folder / name).unlink(missing_ok=True)
-        write_json(self.folder / files.CONFIG, self.record)
 
     def train(
         self,
@@ -233,7 +218,8 @@ class _Run:
         remaining = 1 - self.rollouts / self.total_rollouts
         try:
             figures, episodes = self.learner.iterate(self.rollouts, remaining)
-            if not math.isfinite(sum(p.detach().abs().sum() for p in self._weights())):
+            weights = self.learner.module.parameters()
+            if not all(weight.isfinite().all() for weight in weights):
                 raise FloatingPointError(f"the weights are not finite at step {self.steps:,}")
         except FloatingPointError as error:
             raise FloatingPointError(
@@ -245,9 +231,6 @@ class _Run:
         row |= _episode_figures(episodes) | figures
         self.lines.append(files.progress_line(row))
         return row
-
-    def _weights(self) -> Iterator[torch.Tensor]:
-        return self.learner.module.parameters()
 
     def _save(self) -> None:
         """One file holds all that resuming needs. It is written after the rows that it counts."""
@@ -296,12 +279,15 @@ def _episode_figures(episodes: Array) -> dict[str, float]:
 
 def _check_same_run(config: RunConfig, folder: Path) -> None:
     record = files.read_config(folder)
-    stored = record | record["settings"] | dict(record.get("run") or {})
+    stored = (
+        record | record["settings"] | (run if isinstance(run := record.get("run"), dict) else {})
+    )
     wanted = {key: getattr(config, key) for key in ("algo", "seed", "view", "steps")}
     wanted |= {"episodes": config.episodes, "tuning": config.tuning}
     wanted |= {"id": config.id.rpartition(":")[2], "dials": config.dials, **config.settings}
     if config.algo == files.MEMORY_PPO:
-        wanted |= {"core": config.agent, "core_options": config.core_options}
+        core = storage.core_name(resolve_core(config.core or "lstm"))
+        wanted |= {"core": core, "core_options": config.core_options}
     for key, value in files.as_json(wanted).items():
         if stored.get(key) != value:
             raise ValueError(

@@ -12,13 +12,15 @@ from typing import Any
 from memenvs.engine.dials import DialSpec, dial
 from memenvs.registry import suggestion
 
+MAX_ENVS = 2**16
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """PPO's hyperparameters, under Stable-Baselines3's names where it has them."""
 
     hidden_size: int = dial(64, "Width of the encoder, core and head.", low=1, high=4096)
-    n_envs: int = dial(128, "Environments that run side by side.", low=1, high=2**16)
+    n_envs: int = dial(128, "Environments that run side by side.", low=1, high=MAX_ENVS)
     n_steps: int = dial(32, "Steps of each environment in a rollout.", low=1, high=2**16)
     sequence_length: int | None = dial(
         None,

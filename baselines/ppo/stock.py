@@ -41,17 +41,19 @@ _SHARED += (
 )
 
 
-def stock_model(algo: str, env: VecEnv, settings: Settings, device: str = "cpu") -> Any:
+def stock_model(
+    algo: str, env: VecEnv, settings: Settings, device: str = "cpu", **policy_options: Any
+) -> Any:
     """The algorithm with our settings, and a network of our width."""
     if settings.span != settings.n_steps:
         raise ValueError(f"{algo} has no sequence_length")
     kind, policy, policy_kwargs = _choose(algo, env.observation_space, settings)
     shared = {name: getattr(settings, name) for name in _SHARED}
     checked = storage.checked_device(device)
-    return kind(policy, env, policy_kwargs=policy_kwargs, device=checked, **shared)
+    return kind(policy, env, policy_kwargs=policy_kwargs | policy_options, device=checked, **shared)
 
 
-def stock_network(algo: str, own: storage.Spaces, settings: Settings, device: str) -> StockNetwork:
+def stock_network(algo: str, own: storage.Spaces, settings: Settings) -> StockNetwork:
     """An untrained policy of `stock_model`, made without an environment."""
     kind, name, policy_kwargs = _choose(algo, own.observation_space, settings)
     space = own.observation_space
@@ -59,7 +61,7 @@ def stock_network(algo: str, own: storage.Spaces, settings: Settings, device: st
         space = spaces.Dict({key: _channels_first(part) for key, part in space.spaces.items()})
     make = kind.policy_aliases[name]
     policy = make(_channels_first(space), own.action_space, lambda _: 0.0, **policy_kwargs)
-    return StockNetwork(policy.to(storage.checked_device(device)))
+    return StockNetwork(policy)
 
 
 class StockNetwork:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json as json_module
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -60,11 +61,12 @@ def main(
     if wipe_memory_every is not None and wipe_memory_every < 1:
         raise ValueError(f"--wipe-memory-every must be at least 1, not {wipe_memory_every}")
     require("baselines", "torch", "stable_baselines3", "safetensors", "matplotlib")
-    from memenvs.baselines.ppo.folder import read_config
+    from memenvs.baselines.ppo.folder import RESULT, read_config
     from memenvs.baselines.reference.pretrained import pretrained_folder
 
     source = folder or pretrained_folder(common.resolve_id(str(pretrained)), core or "lstm")
-    read_config(source)  # refuse a wrong folder before the wait for torch
+    if "run" in read_config(source) and not (source / RESULT).exists():
+        print(f"{source} has not finished, so this is its last checkpoint.", file=sys.stderr)
     swept = _parse_sweep(sweep) if sweep is not None else None
 
     from memenvs.baselines.ppo.agents import load_agent

@@ -17,7 +17,7 @@ import tyro
 
 from memenvs.cli import common
 from memenvs.engine.extras import require
-from memenvs.engine.files import read_toml
+from memenvs.engine.files import check_format, read_toml
 from memenvs.registry import suggestion
 
 if TYPE_CHECKING:
@@ -110,16 +110,21 @@ def main(
     given = _gather(flags | {"tuning": tuning or None}, config)
     given["dials"] |= common.parse_settings(settings)
     given["core_options"] |= common.parse_settings(core_arg, "--core-arg")
+    if "view" in given["dials"]:  # a keyword of gym.make like any dial, so people write it as one
+        given["view"] = given["dials"].pop("view")
     if resume is None and "id" not in given:
         raise ValueError("name the id to train on (see memenvs list), or a folder to --resume")
     if resume is not None and (overwrite or out not in (None, resume)):
         raise ValueError("--resume goes on in its own folder, so it takes no --out or --overwrite")
 
     from memenvs.baselines.ppo.config import RunConfig
+    from memenvs.baselines.ppo.folder import CONFIG, refuse_occupied
 
     run = RunConfig(**given).resolved() if resume is None else _resumed(resume, given)
     name = re.sub(r"^memenvs/|-v0$", "", run.id).replace("/", "-")
     folder = resume or out or Path("runs") / name / f"{run.agent}-{run.seed}"
+    if resume is None and not overwrite:
+        refuse_occupied(folder)  # before the wait for torch
 
     from memenvs.baselines.ppo.runs import train_run
 
@@ -135,7 +140,7 @@ def main(
                 tensorboard=tensorboard,
             )
     except KeyboardInterrupt:
-        if not (folder / "config.json").exists():
+        if not (folder / CONFIG).exists():
             raise
         words = ["memenvs", "train", *([id] if id and ":" in id else []), "--resume", str(folder)]
         words += ["--core", core] if core and ":" in core else []
@@ -155,7 +160,9 @@ def _gather(flags: Mapping[str, Any], file: Path | None) -> dict[str, Any]:
     own = [field.name for field in dataclasses.fields(RunConfig) if field.name != "settings"]
     tunable = [spec.name for spec in setting_specs()]
     values = {}
-    for spelling, value in (read_toml(file) if file else {}).items():
+    stored = read_toml(file) if file else {}
+    check_format({"format_version": stored.pop("format_version", 1)}, 1, str(file))
+    for spelling, value in stored.items():
         key = spelling.strip().lower().replace("-", "_")
         if key not in own + tunable:
             hint = suggestion(key, own + tunable) or "; dials go in a table named [dials]"
