@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 import textwrap
+from collections.abc import Sequence
 
 from memenvs.render import style
-from memenvs.render.blocks import Block, Board, Picture, Plan, Table, Text, Tile
+from memenvs.render.blocks import Beside, Block, Board, Picture, Plan, Table, Text, Tile
 
 PANEL_WIDTH = 46  # characters; a wider board or table widens its panel
 
@@ -15,10 +16,7 @@ def to_text(picture: Picture) -> str:
     """The picture as lines of ASCII, without escape codes, so that it can go in a log."""
     columns = []
     for panel in picture.panels:
-        lines = [panel.heading, "-" * len(panel.heading)]
-        for block in panel.blocks:
-            lines += [*filter(None, [block.title]), *_lines(block), ""]
-        columns.append(lines)
+        columns.append([panel.heading, "-" * len(panel.heading), *_stacked(panel.blocks)])
     widths = [max(PANEL_WIDTH, *map(len, lines)) for lines in columns]
     body = (
         " | ".join(line.ljust(width) for line, width in zip(row, widths, strict=True)).rstrip()
@@ -27,14 +25,24 @@ def to_text(picture: Picture) -> str:
     return "\n".join([f"{picture.title}   {picture.status}", *body]) + "\n"
 
 
+def _stacked(blocks: Sequence[Block]) -> list[str]:
+    lines: list[str] = []
+    for block in blocks:
+        lines += [*filter(None, [block.title]), *_lines(block), ""]
+    return lines
+
+
 def _lines(block: Block) -> list[str]:
+    if isinstance(block, Beside):
+        return _stacked([*block.first, *block.second])[:-1]
     if isinstance(block, Text):
         paragraphs = block.text.split("\n")
         return [line for text in paragraphs for line in textwrap.wrap(text, PANEL_WIDTH)]
     if isinstance(block, Table):
+        dimmed = {*block.faded, *block.struck}
         cells = [
             [
-                _emphasised(word, (row, column) in block.marked, (row, column) in block.faded)
+                _emphasised(word, (row, column) in block.marked, (row, column) in dimmed)
                 for column, word in enumerate(words)
             ]
             for row, words in enumerate(block.rows)
@@ -60,7 +68,7 @@ def _board(board: Board) -> list[str]:
         for column, tile in enumerate(row):
             first = 1 + (width + 1) * column
             line[first : first + width] = (_glyph(tile) if tile else "").center(width)
-            if tile and tile.marked:
+            if tile and (tile.marked or tile.occupied):
                 line[first - 1], line[first + width] = "[", "]"
         lines.append("".join(line))
         if captions:
@@ -69,9 +77,9 @@ def _board(board: Board) -> list[str]:
 
 
 def _glyph(tile: Tile) -> str:
-    if tile.label or tile.shape is not None:
-        return tile.label or style.SHAPES[str(tile.shape)][0]
-    return {style.WALL: "#", style.FOG: "~"}.get(tile.ground, ".")
+    if tile.shape is not None and not (tile.shape == "disc" and tile.label):
+        return style.SHAPES[tile.shape][0] + tile.label
+    return tile.label or {style.WALL: "#", style.FOG: "~"}.get(tile.ground, ".")
 
 
 def _plan(plan: Plan) -> list[str]:

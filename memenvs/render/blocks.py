@@ -23,6 +23,7 @@ class Tile(NamedTuple):
     label: str = ""
     ground: Colour = style.FLOOR
     marked: bool = False  # with a heavy outline
+    occupied: bool = False  # the agent stands on it
     faded: bool = False  # out of the agent's sight
     caption: str = ""  # below the tile
 
@@ -34,7 +35,7 @@ AGENT = Tile("disc", style.INK, "@")
 
 
 class Board(NamedTuple):
-    """Rows of tiles, centred. None leaves a hole."""
+    """Rows of tiles. None leaves a hole."""
 
     rows: Sequence[Sequence[Tile | None]]
     title: str = ""
@@ -50,12 +51,13 @@ class Text(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Rows of words under a header row."""
+    """Rows of words under a header row, which is left out if it is blank."""
 
     rows: Sequence[Sequence[str]]
     title: str = ""
     marked: Sequence[tuple[int, int]] = ()  # rows and columns of the cells that matter now
     faded: Sequence[tuple[int, int]] = ()
+    struck: Sequence[tuple[int, int]] = ()  # crossed out
 
 
 class Room(NamedTuple):
@@ -76,7 +78,16 @@ class Plan(NamedTuple):
     title: str = ""
 
 
-Block: TypeAlias = Board | Text | Table | Plan
+class Beside(NamedTuple):
+    """Two columns of blocks. The first gets `share` of the width."""
+
+    first: Sequence[Block]
+    second: Sequence[Block]
+    share: float = 0.5
+    title: str = ""
+
+
+Block: TypeAlias = Board | Text | Table | Plan | Beside
 
 
 class Panel(NamedTuple):
@@ -111,9 +122,18 @@ def grid(size: int, tiles: dict[int, Tile], rest: Tile = EMPTY, title: str = "")
     return Board(rows, title)
 
 
+def with_agent(tile: Tile) -> Tile:
+    """A tile on which the agent stands."""
+    return tile._replace(occupied=True) if tile.shape or tile.label else AGENT
+
+
 def swatch(name: str, shape: str = "disc") -> Tile:
     """A named colour, with its initial for those who cannot tell it from another."""
     return Tile(shape, style.NAMED[name], "Gy" if name == "grey" else name[0].upper())
+
+
+def tally(label: str, count: int, total: int) -> Text:
+    return Text(f"{label}: {count} of {total}.")
 
 
 def described(setup: Setup, observation: Observation) -> Text:

@@ -10,7 +10,7 @@ import numpy as np
 from memenvs.engine import Array
 from memenvs.render import style
 from memenvs.render.backend import pygame
-from memenvs.render.blocks import Block, Board, Picture, Plan, Table, Text, Tile
+from memenvs.render.blocks import Beside, Block, Board, Picture, Plan, Table, Text, Tile
 from memenvs.render.lettering import fitting, measure, wrap, write
 
 SIZE = (768, 432)  # multiples of 16, which video encoders want
@@ -49,15 +49,35 @@ def to_array(surface: pygame.Surface) -> Array:
 
 def _draw_blocks(surface: pygame.Surface, blocks: Sequence[Block], area: pygame.Rect) -> None:
     for scale in SCALES:
-        parts = [part for block in blocks for part in _lay_out(block, area.width, scale)]
-        if sum(height for height, _ in parts[:-1]) <= area.height:
+        height, paint = _stack(blocks, area.width, scale)
+        if height <= area.height:
             break
     surface.set_clip(area.inflate(MARGIN, MARGIN))
-    top = area.y
-    for height, paint in parts:
-        paint(surface, area.x, top)
-        top += height
+    paint(surface, area.x, area.y)
     surface.set_clip(None)
+
+
+def _stack(blocks: Sequence[Block], width: int, scale: float) -> Laid:
+    parts = [part for block in blocks for part in _lay_out(block, width, scale)][:-1]
+
+    def paint(surface: pygame.Surface, left: int, top: int) -> None:
+        for height, paint_part in parts:
+            paint_part(surface, left, top)
+            top += height
+
+    return sum(height for height, _ in parts), paint
+
+
+def _beside(pair: Beside, width: int, scale: float) -> Laid:
+    split = round(width * pair.share)
+    first_height, paint_first = _stack(pair.first, split - MARGIN, scale)
+    second_height, paint_second = _stack(pair.second, width - split, scale)
+
+    def paint(surface: pygame.Surface, left: int, top: int) -> None:
+        paint_first(surface, left, top)
+        paint_second(surface, left + split, top)
+
+    return max(first_height, second_height), paint
 
 
 def _lay_out(block: Block, width: int, scale: float) -> list[Laid]:
@@ -69,6 +89,8 @@ def _lay_out(block: Block, width: int, scale: float) -> list[Laid]:
         body = _table(block, width, size)
     elif isinstance(block, Text):
         body = _text(block.text, width, size, style.INK)
+    elif isinstance(block, Beside):
+        body = _beside(block, width, scale)
     else:
         body = _plan(block, width, scale)
     return [*title, body, (round(MARGIN * scale), lambda surface, left, top: None)]
@@ -95,7 +117,7 @@ def _board(board: Board, width: int, scale: float, text_size: int) -> Laid:
     down = side + gap + (caption_size + 3 if captions else 0)
 
     def paint(surface: pygame.Surface, left: int, top: int) -> None:
-        left += (width - across * (columns - 1) - side) // 2
+        left += (across - gap - side) // 2 if board.spaced else (width - across * columns) // 2
         for row, tiles in enumerate(board.rows):
             for column, tile in enumerate(tiles):
                 if tile is not None:
@@ -134,7 +156,10 @@ def _tile(tile: Tile, side: int, card: bool) -> pygame.Surface:
     if side >= 11 and tile.label != "@":  # the agent's disc needs its label only in text
         size = fitting(tile.label, max(9, round(side * 0.45)), side * 3 // 4)
         write(surface, tile.label, size, ink, center=(side // 2, side // 2 + 1))
-    if tile.marked:
+    if tile.occupied:
+        pygame.draw.circle(surface, style.PAGE, (side * 0.22, side * 0.78), side * 0.22)
+        pygame.draw.circle(surface, style.INK, (side * 0.22, side * 0.78), side * 0.17)
+    if tile.marked or tile.occupied:
         pygame.draw.rect(surface, style.INK, whole, max(1, side // 13), radius)
     return surface
 
@@ -144,7 +169,7 @@ def _corner(side: int) -> list[tuple[int, int]]:
 
 
 def _table(table: Table, width: int, size: int) -> Laid:
-    columns = list(zip(*table.rows, strict=True))
+    columns, headless = list(zip(*table.rows, strict=True)), not any(table.rows[0])
     size -= 1
     while True:
         widths = [max(measure(word, size) for word in column) + size // 2 + 4 for column in columns]
@@ -154,6 +179,7 @@ def _table(table: Table, width: int, size: int) -> Laid:
     spare, pitch = max(0, width - sum(widths)) // len(widths), round(size * 1.5)
 
     def paint(surface: pygame.Surface, left: int, top: int) -> None:
+        top -= pitch * headless
         body = (left, top + pitch, width, pitch * (len(table.rows) - 1))
         pygame.draw.rect(surface, style.FLOOR, body, border_radius=4)
         for row, words in enumerate(table.rows):
@@ -163,12 +189,16 @@ def _table(table: Table, width: int, size: int) -> Laid:
                 if (row, column) in table.marked:
                     pygame.draw.rect(surface, style.LIT, cell, border_radius=4)
                     pygame.draw.rect(surface, style.INK, cell, 1, 4)
-                faded = (row, column) in table.faded
+                struck = (row, column) in table.struck
+                faded = struck or (row, column) in table.faded
                 colour = style.GREY if faded else style.INK if row else style.QUIET
                 write(surface, word, size, colour, midleft=(x + 5, cell.centery + 1))
+                if struck:
+                    end = (x + 6 + measure(word, size), cell.centery)
+                    pygame.draw.line(surface, style.INK, (x + 4, cell.centery), end)
                 x = cell.right
 
-    return pitch * len(table.rows), paint
+    return pitch * (len(table.rows) - headless), paint
 
 
 def _plan(plan: Plan, width: int, scale: float) -> Laid:

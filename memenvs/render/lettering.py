@@ -7,6 +7,7 @@ import functools
 from memenvs.render.backend import pygame
 from memenvs.render.style import INK, Colour
 
+FINE = 4  # letters are drawn this much larger and scaled down, which evens out their spacing
 _fonts: dict[int, pygame.font.Font] = {}
 
 
@@ -15,19 +16,24 @@ def _font(size: int) -> pygame.font.Font:
         _fonts[size].size("")
     except (KeyError, pygame.error):  # closing another library's environment quits pygame
         pygame.font.init()
-        _fonts[size] = pygame.font.Font(None, max(6, round(size * 1.4)))
+        _fonts[size] = pygame.font.Font(None, max(6, round(size * 1.4 * FINE)))
     return _fonts[size]
 
 
 @functools.lru_cache(maxsize=4096)
 def measure(text: str, size: int) -> int:
     """The width of one line, in pixels."""
-    return _font(size).size(text)[0]
+    return -(-_font(size).size(text)[0] // FINE)
 
 
 @functools.lru_cache(maxsize=1024)
 def _rendered(text: str, size: int, colour: Colour) -> pygame.Surface:
-    return _font(size).render(text, True, colour)
+    large = _font(size).render(text, True, colour)
+    width, height = (-(-side // FINE) for side in large.get_size())
+    padded = pygame.Surface((width * FINE, height * FINE), pygame.SRCALPHA)
+    padded.fill((*colour, 0))
+    padded.blit(large, (0, 0))
+    return pygame.transform.smoothscale(padded, (width, height))
 
 
 def write(

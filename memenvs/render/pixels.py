@@ -30,11 +30,12 @@ class Painter:
                 f"{setup.observation_size:,}; use smaller ones or view='array'"
             )
         sheet = make_stencil(setup)
-        self.shape: tuple[int, ...] = sheet.background.shape
+        background = sheet.background()
+        self.shape: tuple[int, ...] = background.shape
         self._size = setup.observation_size
-        self._background = sheet.background.reshape(1, -1, 3)
+        self._background = background.reshape(1, -1, 3)
         self._strokes = sheet.strokes(self._size)
-        self._exact = np.array(sheet.exact, np.int64)
+        self._exact = sheet.exact_pixels()
         self._apply = compile_loop(stencil.apply, "pixels", {})
 
     def paint(self, observations: Array) -> Array:
@@ -48,7 +49,7 @@ class Painter:
                 f"{MAX_BYTES // 2**30} GiB; use fewer environments"
             )
         images = self._background.repeat(len(rows), axis=0)
-        self._apply(rows, *self._strokes, images)
+        self._apply(rows, images, *self._strokes)
         if len(self._exact):
             bits = (rows + np.float32(0)).view(np.uint32)  # adding zero makes -0.0 plain 0.0
             pairs = (bits[..., None] >> np.arange(0, 32, 2, dtype=np.uint32)) & 3

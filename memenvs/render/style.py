@@ -1,7 +1,7 @@
 """The colours and shapes of every picture.
 
 The colours are Okabe and Ito's set for colour-blind readers, with a purple added. Even so, no
-picture tells two things apart by colour alone: a letter, a shape or a place goes with it.
+frame tells two things apart by colour alone: a letter, a shape or a place goes with it.
 """
 
 from __future__ import annotations

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import re
 
 from memenvs.engine.setup import Setup
@@ -15,7 +14,5 @@ def scene_of(setup: Setup) -> Scene:
     module = "generic"
     if setup.id.startswith("memenvs/"):
         module = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", setup.task.name).lower()
-    if importlib.util.find_spec(f"{__name__}.{module}") is None:
-        module = "generic"
     scene: Scene = importlib.import_module(f"{__name__}.{module}").SCENE
     return scene

@@ -1,4 +1,4 @@
-"""EndlessTMaze: the corridor runs to the right, so a left turn is up."""
+"""EndlessTMaze: the corridor runs up the page to its junction."""
 
 from __future__ import annotations
 
@@ -11,59 +11,54 @@ from memenvs.render.blocks import (
     AGENT,
     EMPTY,
     FOG,
+    Beside,
     Block,
     Board,
     Scene,
-    Text,
     Tile,
     cards,
     described,
+    tally,
 )
 from memenvs.render.stencil import Stencil
 from memenvs.tasks.rewriting import endless_tmaze as maze
 
-MOST_CELLS = 20  # a longer corridor is drawn to scale
+MOST_CELLS = 16  # a longer corridor is drawn to scale
 SIGNS = {
     maze.Action.LEFT: Tile("left", style.BLUE, caption="left"),
     maze.Action.RIGHT: Tile("right", style.ORANGE, caption="right"),
 }
 
 
-def _corridor(position: int, length: int, floor: Tile, arms: list[Tile | None]) -> Board:
-    """The corridor, ending in the left and the right arm of its junction."""
+def _corridor(position: int, length: int, floor: Tile, arms: tuple[Tile, Tile]) -> Board:
     cells = min(length, MOST_CELLS)
-    here = -(-position * (cells - 1) // max(1, length - 1)) if position < length else cells
-    hole: list[Tile | None] = [None] * cells
-    path = [AGENT if cell == max(here, min(position, 1)) else floor for cell in range(cells + 1)]
-    return Board([[*hole, arms[0]], path, [*hole, arms[1]]], side=32)
+    here = position * cells // length
+    path = [AGENT if cell == here else floor for cell in range(cells, -1, -1)]
+    return Board(
+        [[arms[0], path[0], arms[1]], *([None, tile, None] for tile in path[1:])],
+        side=min(48, 330 // (cells + 1)),
+    )
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
     cue = maze.cue_in(observation)
     position = maze.position_in(observation, setup.dials)
-    sign = SIGNS[cue] if cue else FOG._replace(caption="no sign")
-    return [
-        cards([sign], "Sign", side=72),
-        _corridor(position, setup.dials.length, FOG, [FOG, FOG]),
-        described(setup, observation),
-    ]
+    sign = cards([SIGNS[cue] if cue else FOG._replace(caption="none")], "Sign", side=110)
+    corridor = _corridor(position, setup.dials.length, FOG, (FOG, FOG))
+    return [Beside([corridor], [sign, described(setup, observation)], share=0.45)]
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
-    way_on = Tile("tick", style.GREEN, ground=style.LIT)
-    dead_end = Tile("wrong", style.RED)
-    left = state.cue == maze.Action.LEFT
-    arms: list[Tile | None] = [way_on, dead_end] if left else [dead_end, way_on]
-    corridors = "" if setup.dials.endless else f" of {setup.dials.corridors}"
-    return [
-        cards([SIGNS[maze.Action(state.cue)]], "The latest sign", side=72),
-        _corridor(state.position, state.length, EMPTY, arms),
-        Text(f"Corridors passed: {state.passed}{corridors}."),
-    ]
+    way_on, dead_end = Tile("tick", style.GREEN), Tile("wrong", style.RED)
+    arms = (way_on, dead_end) if state.cue == maze.Action.LEFT else (dead_end, way_on)
+    sign = cards([SIGNS[maze.Action(state.cue)]], "The latest sign", side=110)
+    passed = tally("Corridors passed", state.passed, setup.dials.most_corridors)
+    corridor = _corridor(state.position, state.length, EMPTY, arms)
+    return [Beside([corridor], [sign, passed], share=0.45)]
 
 
 def stencil(setup: Setup) -> Stencil:
-    sheet = Stencil(36, 36)
+    sheet = Stencil()
     sheet.flag(maze.CUE_LEFT, (1, 1, 16, 16), style.CYAN, "left")
     sheet.flag(maze.CUE_RIGHT, (1, 19, 16, 16), style.ORANGE, "right")
     sheet.bar(maze.POSITION, (22, 0, 10, 30))

@@ -12,7 +12,7 @@ from memenvs.engine.setup import Setup
 from memenvs.engine.state import array_fields, scalar_fields
 from memenvs.render import style
 from memenvs.render.blocks import Block, Scene, Table, Text, Tile, cards, described
-from memenvs.render.stencil import BRIGHT, Stencil
+from memenvs.render.stencil import BRIGHT, SMALLEST_SIDE, Stencil
 
 MOST_NUMBERS = 1024  # drawn of one observation
 MOST_AGENTS = 4
@@ -61,15 +61,15 @@ def stencil(setup: Setup) -> Stencil:
     """A square for each number: white above zero and red below, brighter for larger."""
     size = setup.observation_size
     across = math.isqrt(size - 1) + 1
-    side = max(CELL, 36 // across - 1)
-    sheet = Stencil(math.ceil(size / across) * (side + 1), across * (side + 1))
+    side = max(CELL, SMALLEST_SIDE // across - 1)
+    sheet = Stencil()
     for number in range(size):
         box = (number // across * (side + 1), number % across * (side + 1), side, side)
         sheet.fill(box)
         sheet.flag(number, box, BRIGHT, slope=1 / _reach(setup))
         sheet.flag(number, box, style.RED, slope=-1 / _reach(setup))
         # Brightness has 256 levels, so closer numbers are told apart by the last bits of blue.
-        sheet.exact.append(sheet.pixels(box).ravel()[: CELL**2])
+        sheet.exact.append(box)
     return sheet
 
 

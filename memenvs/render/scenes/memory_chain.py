@@ -1,0 +1,59 @@
+"""MemoryChain: a card for each bit."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from memenvs.engine import Observation
+from memenvs.engine.setup import Setup
+from memenvs.render import style
+from memenvs.render.blocks import (
+    FOG,
+    Block,
+    Board,
+    Scene,
+    Text,
+    Tile,
+    cards,
+    described,
+    tally,
+)
+from memenvs.render.stencil import BRIGHT, Stencil, cell_box, cell_side
+from memenvs.tasks.recall.memory_chain import query_in
+
+BITS = (Tile("cube", style.ORANGE, "0"), Tile("disc", style.BLUE, "1"))
+
+
+def _code(tiles: list[Tile]) -> Board:
+    return cards(tiles, "The code", side=110, across=max(8, math.isqrt(len(tiles))))
+
+
+def seen(setup: Setup, observation: Observation) -> list[Block]:
+    cue = observation[: setup.dials.bits].tolist()
+    tiles = [BITS[bit > 0] if bit else FOG for bit in cue]
+    if (query := query_in(observation, setup.dials)) is not None:
+        tiles[query] = Tile(label="?", ground=style.LIT, marked=True)
+    return [_code(tiles), described(setup, observation)]
+
+
+def truth(setup: Setup, state: Any) -> list[Block]:
+    tiles = [BITS[bit] for bit in state.cue.tolist()]
+    tiles[state.query] = tiles[state.query]._replace(ground=style.LIT, marked=True)
+    wait = tally("Steps waited", state.position, setup.dials.length)
+    return [_code(tiles), Text(f"Digit {state.query + 1} will be asked for."), wait]
+
+
+def stencil(setup: Setup) -> Stencil:
+    sheet, bits = Stencil(), setup.dials.bits
+    across = math.isqrt(bits - 1) + 1
+    side = max(5, cell_side(across))
+    for bit in range(bits):
+        box = cell_box(bit, across, side)
+        sheet.flag(bit, box, style.CYAN, "disc")
+        sheet.flag(bit, box, style.ORANGE, "ring", slope=-1)
+        sheet.flag(bits + bit, box, BRIGHT, "cross")
+    return sheet
+
+
+SCENE = Scene(seen, truth, stencil)

@@ -1,0 +1,70 @@
+"""OrderRecall: one symbol or one question, beside the whole sequence."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from memenvs.engine import Observation
+from memenvs.engine.setup import Setup
+from memenvs.render import style
+from memenvs.render.blocks import (
+    Block,
+    Scene,
+    Tile,
+    cards,
+    described,
+    tally,
+)
+from memenvs.render.stencil import Stencil
+from memenvs.tasks.recall import order_recall as order
+
+MOST_SEGMENTS = 256  # a longer sequence is shown in part
+
+
+def _spelt(symbols: Iterable[int]) -> str:
+    return "".join(order.LETTERS[symbol] for symbol in symbols)
+
+
+def seen(setup: Setup, observation: Observation) -> list[Block]:
+    flags = observation[: setup.dials.symbols]
+    if flags.any():
+        symbol = int(flags.argmax())
+        tile = Tile("cube", style.SERIES[symbol % len(style.SERIES)], order.LETTERS[symbol])
+        shown = cards([tile], "Now", side=110)
+    else:
+        pair = zip(order.pair_in(observation, setup.dials), ("left", "right"), strict=True)
+        tiles = [Tile(label=_spelt(segment), caption=side) for segment, side in pair]
+        shown = cards(tiles, "Now", side=110)
+    return [shown, described(setup, observation)]
+
+
+def truth(setup: Setup, state: Any) -> list[Block]:
+    dials = setup.dials
+    showing = state.position // dials.width
+    lit = {showing} if showing < dials.length else {state.left, state.right}
+    first = min(lit) // MOST_SEGMENTS * MOST_SEGMENTS
+    tiles = [
+        Tile(
+            label=_spelt(state.sequence[index].tolist()),
+            ground=style.LIT if index in lit else style.FLOOR,
+            marked=index in lit,
+            faded=index > showing,
+        )
+        for index in range(first, min(dials.length, first + MOST_SEGMENTS))
+    ]
+    sequence = cards(tiles, "The sequence", side=56, across=max(6, math.isqrt(len(tiles))))
+    return [sequence, tally("Right answers", state.correct, state.answered)]
+
+
+def stencil(setup: Setup) -> Stencil:
+    sheet, dials = Stencil(), setup.dials
+    sheet.lamps(0, dials.symbols, style.SERIES, side=6)
+    sheet.lamps(dials.symbols, 1)
+    for place in range(2 * dials.width):
+        sheet.lamps(dials.question_start + place * dials.symbols, dials.symbols, style.SERIES)
+    return sheet
+
+
+SCENE = Scene(seen, truth, stencil)

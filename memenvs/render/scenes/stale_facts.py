@@ -1,0 +1,49 @@
+"""StaleFacts: one line of talk beside the table of what still holds."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from memenvs.engine import Observation
+from memenvs.engine.setup import Setup
+from memenvs.render.blocks import (
+    Block,
+    Scene,
+    Table,
+    Text,
+    described,
+    tally,
+)
+from memenvs.tasks.rewriting.stale_facts import rules
+from memenvs.tasks.rewriting.stale_facts.words import PEOPLE, TOPICS
+
+
+def seen(setup: Setup, observation: Observation) -> list[Block]:
+    return [described(setup, observation)]
+
+
+def truth(setup: Setup, state: Any) -> list[Block]:
+    dials = setup.dials
+    topics = TOPICS[: dials.topics]
+    rows = [["", *(topic.noun for topic in topics)]]
+    void, ties = [], []
+    for person, name in enumerate(PEOPLE[: dials.people]):
+        rows.append([name])
+        for column, topic in enumerate(topics, start=1):
+            slot = person * dials.topics + column - 1
+            value = "-" if state.latest[slot] == rules.NONE else topic.values[state.latest[slot]]
+            rows[-1].append(value)
+            if not state.holds[slot] and value != "-":
+                void.append((person + 1, column))
+            elif state.holds[slot] and state.parent[slot] != rules.NONE:
+                support = topics[state.parent[slot] % dials.topics]
+                ties.append(f"{name}'s {topic.noun} on {support.noun}")
+    person, column = divmod(state.slot, dials.topics)
+    return [
+        Table(rows, "Facts; void ones are struck out", [(person + 1, column + 1)], struck=void),
+        tally("Right answers", state.correct, state.answered),
+        Text("; ".join(ties) or "None.", "Facts that rest on another"),
+    ]
+
+
+SCENE = Scene(seen, truth)

@@ -1,0 +1,64 @@
+"""WordLearning: the objects in view, and the names that were given."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from memenvs.engine import Observation
+from memenvs.engine.setup import Setup
+from memenvs.render import style
+from memenvs.render.blocks import (
+    Block,
+    Board,
+    Scene,
+    Text,
+    Tile,
+    cards,
+    swatch,
+    tally,
+)
+from memenvs.render.stencil import Stencil
+from memenvs.tasks.recall import word_learning as lesson
+
+SHAPE_OF = {"cone": "up"}
+
+
+def _object(thing: int, caption: str = "") -> Tile:
+    if thing < lesson.FAMILIAR:
+        return Tile(label=lesson.OBJECTS[thing], caption=caption)
+    colour, shape = lesson.OBJECTS[thing].split()
+    return swatch(colour, SHAPE_OF.get(shape, shape))._replace(caption=caption)
+
+
+def _shelf(tiles: list[Tile], title: str) -> Board:
+    return cards(tiles, title, side=84, across=4 if len(tiles) <= 8 else 8)
+
+
+def seen(setup: Setup, observation: Observation) -> list[Block]:
+    things, word, asking = lesson.scene_in(observation, setup.dials)
+    said = f"Lift the {lesson.WORDS[word]}." if asking else f"This is a {lesson.WORDS[word]}."
+    return [_shelf([_object(thing) for thing in things], "In view"), Text(said)]
+
+
+def truth(setup: Setup, state: Any) -> list[Block]:
+    tiles = []
+    for pair in range(setup.dials.words):
+        word = lesson.FAMILIAR + int(state.names[pair])
+        tile = _object(lesson.FAMILIAR + int(state.objects[pair]), lesson.WORDS[word])
+        tiles.append(tile._replace(ground=style.LIT, marked=True) if word == state.word else tile)
+    note = "This is a distractor, with familiar things." * (state.word < lesson.FAMILIAR)
+    right = tally("Right answers", state.correct, setup.dials.asked)
+    return [_shelf(tiles, "The names of this episode"), right, Text(note)]
+
+
+def stencil(setup: Setup) -> Stencil:
+    sheet, kinds = Stencil(), setup.dials.kinds
+    tiles = [_object(thing) for thing in range(kinds)]
+    colours = [tile.colour if tile.shape else style.GREY for tile in tiles]
+    sheet.lamps(0, kinds, colours, [tile.shape for tile in tiles], side=6)
+    sheet.lamps(kinds, kinds)
+    sheet.flag(2 * kinds, (sheet.bottom + 1, 0, 3, 36), style.YELLOW)
+    return sheet
+
+
+SCENE = Scene(seen, truth, stencil)
