@@ -82,7 +82,7 @@ class Team:
         return number, ""
 
     def masks(self) -> Array:
-        """Each member's int8 action mask."""
+        """Each member's int8 action mask. Ask before the observations are handed to anyone."""
         return self.setup.masks(self._arrays)
 
     def _show(self, replies: Sequence[str]) -> Any:
@@ -95,4 +95,4 @@ class Team:
         if self.view.name == "state":
             hidden = self.setup.hidden(self.batch.memory).repeat(self.size, axis=0)
             return np.concatenate([self._arrays, hidden], axis=1)
-        return self.view.show(self.batch, self._arrays.copy())
+        return self.view.show(self.batch, self._arrays)

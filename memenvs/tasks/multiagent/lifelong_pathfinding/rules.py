@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from memenvs.engine import PLAYING, Array, Observation, below, rule, shuffle
 from memenvs.tasks.multiagent.lifelong_pathfinding.maps import build_map, spread
 from memenvs.tasks.multiagent.lifelong_pathfinding.world import (
@@ -100,22 +102,25 @@ def settle_conflicts(state: Grid, dials: GridDials) -> None:
 
 @rule
 def observe(state: Grid, dials: GridDials, out: Observation) -> None:
-    radius, window = dials.radius, dials.window
+    walls, occupant, sights = state.walls, state.occupant, dials.sights
     for agent in range(dials.agents):
         seen = out[agent]
+        seen_agents = seen[len(sights) :]
         position = int(state.position[agent])
-        for line in range(window):
-            first = position + (line - radius) * dials.stride - radius
-            walls, occupants = state.walls[first:], state.occupant[first:]
-            seen_walls, seen_agents = seen[line * window :], seen[(window + line) * window :]
-            for offset in range(window):
-                seen_walls[offset] = walls[offset]
-                seen_agents[offset] = occupants[offset] > 0
+        for sight in range(len(sights)):
+            cell = np.uint64(position + sights[sight])  # unsigned: no check for a negative index
+            seen[sight] = walls[cell]
+            seen_agents[sight] = occupant[cell] > 0
         write_place(dials, position, seen, dials.places_start + ROW)
         if dials.reveal_goals or state.goal_is_new[agent]:
             write_goal(dials, position, int(state.goal[agent]), seen)
-        if dials.reveal_map:
-            write_map(state, dials, seen[dials.map_start :])
+    if dials.reveal_map:
+        first = out[0, dials.map_start :]
+        write_map(state, dials, first)
+        for agent in range(1, dials.agents):
+            other = out[agent, dials.map_start :]
+            for index in range(dials.area):
+                other[index] = first[index]
 
 
 @rule

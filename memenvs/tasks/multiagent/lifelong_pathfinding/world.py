@@ -32,7 +32,9 @@ class Action(enum.IntEnum):
 class GridDials(Dials):
     map: str = dial("maze", "'random', 'maze', 'warehouse', or the path of a MovingAI .map file.")
     size: int = dial(21, "Side of a generated map; odd for a maze.", low=3, high=255)
-    density: float = dial(0.35, "Share of walls in a random map or a maze.", low=0.0, high=0.45)
+    density: float = dial(
+        0.35, "Share of walls in a random map; the most in a maze.", low=0.0, high=0.45
+    )
     agents: int = dial(8, "Agents on the map.", low=1, high=1024)
     radius: int = dial(3, "Cells that an agent sees in each direction.", low=1, high=15)
     reveal_map: bool = dial(False, "Show the whole map's walls on every step.")
@@ -99,6 +101,12 @@ class GridDials(Dials):
     @derived
     def window(self) -> int:
         return 2 * self.radius + 1
+
+    @derived
+    def sights(self) -> Array:
+        """What to add to a cell to get each cell of the window around it, row by row."""
+        reach = np.arange(-self.radius, self.radius + 1)
+        return (reach[:, None] * self.stride + reach).ravel()
 
     @derived
     def places_start(self) -> int:
