@@ -1,0 +1,104 @@
+"""One observation space and one action space for all the tasks of a suite."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from memenvs.engine.state import Array
+from memenvs.engine.text_space import Prose
+from memenvs.lifelong.pools import task_spaces
+from memenvs.lifelong.suites import Suite
+
+_HEADING = "Task {}.\n"
+
+
+class Interface:
+    """Observations of one shape keep it. Others are flattened and padded with zeros.
+
+    With `observe_task`, the task's index follows as one-hot numbers, or leads as a line of text.
+    """
+
+    def __init__(self, suite: Suite, view: str | None, observe_task: bool) -> None:
+        if not isinstance(observe_task, bool | np.bool_):
+            raise ValueError(f"observe_task must be True or False, not {observe_task!r:.80}")
+        self.suite = suite
+        self.view = "array" if view is None else view
+        self.observe_task = bool(observe_task)
+        self.is_text = view == "text"
+        found: list[Any] = [task_spaces(task, self.view) for task in suite.tasks]
+        observed, acted = zip(*found, strict=True)
+        self.observation_space: Any
+        self.action_space: Any
+        if self.is_text:
+            heading = len(_HEADING.format(len(suite))) * self.observe_task
+            self.observation_space = Prose(max(space.max_length for space in observed) + heading)
+            self.action_space = acted[0]
+            return
+        self.action_space = spaces.Discrete(max(space.n for space in acted))
+        self.flat = self.observe_task or len({(s.shape, s.dtype) for s in observed}) > 1
+        if self.flat and view == "pixels":
+            raise ValueError("the pixels view needs pictures of one size, and no observe_task")
+        if not self.flat:
+            low = np.min([space.low for space in observed], axis=0)
+            high = np.max([space.high for space in observed], axis=0)
+            self.observation_space = spaces.Box(low, high, dtype=observed[0].dtype)
+            return
+        self.width = max(space.low.size for space in observed)
+        bounds = np.zeros((2, len(suite), self.width + len(suite) * self.observe_task), np.float32)
+        for task, space in enumerate(observed):
+            with np.errstate(over="ignore"):
+                bounds[:, task, : space.low.size] = space.low.ravel(), space.high.ravel()
+        bounds[1, :, self.width :] = 1
+        self.observation_space = spaces.Box(bounds[0].min(axis=0), bounds[1].max(axis=0))
+
+    def blank(self, size: int) -> Array:
+        """Room for `size` observations."""
+        if self.is_text:
+            return np.full(size, "", object)
+        return np.zeros((size, *self.observation_space.shape), self.observation_space.dtype)
+
+    def fit(self, observations: Any, task: int) -> Any:
+        """Several observations of one task, in the shared space."""
+        if self.is_text:
+            return [_HEADING.format(task) * self.observe_task + text for text in observations]
+        if not self.flat:
+            return observations
+        rows = np.reshape(observations, (len(observations), -1))
+        padded = self.blank(len(rows))
+        padded[:, : rows.shape[1]] = rows
+        if self.observe_task:
+            padded[:, self.width + task] = 1
+        return padded
+
+    def checked_actions(self, actions: Any, size: int) -> Array:
+        """One action per slot as an array, or ValueError."""
+        if self.is_text:
+            listed = isinstance(actions, list | tuple | np.ndarray) and len(actions) == size
+            if not listed or not all(isinstance(command, str) for command in actions):
+                raise ValueError(
+                    f"the text view takes one string per environment, not {actions!r:.80}"
+                )
+            return np.array(actions, object)
+        given = np.asarray(actions)
+        if given.shape != (size,) or given.dtype.kind not in "iu":
+            raise ValueError(
+                f"actions must be integers of shape {(size,)}, "
+                f"not {given.dtype} of shape {given.shape}"
+            )
+        if given.min() < 0 or given.max() >= self.action_space.n:
+            self.refuse_action(given[(given < 0) | (given >= self.action_space.n)][0].item())
+        return given.astype(np.int64)
+
+    def refuse_action(self, action: Any) -> None:
+        """Raise the error for something that is not an action."""
+        last = self.action_space.n - 1
+        raise ValueError(f"action must be an integer from 0 to {last}, not {action!r:.80}")
+
+    def instructions(self, task: int) -> str:
+        """A task's rules, for the text view."""
+        setup = self.suite.tasks[task].setup()
+        assert setup is not None
+        return setup.words.instructions()
