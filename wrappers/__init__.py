@@ -1,8 +1,37 @@
 """Wrappers for any Gymnasium environment. docs/wrappers.md describes them."""
 
+from memenvs.wrappers import vector
+from memenvs.wrappers.delay import Delay
+from memenvs.wrappers.episode_start import EpisodeStart
+from memenvs.wrappers.external_memory import ExternalMemory
+from memenvs.wrappers.flicker import Flicker
+from memenvs.wrappers.mask_features import MaskFeatures
+from memenvs.wrappers.noise import Noise
+from memenvs.wrappers.previous_action import PreviousAction
+from memenvs.wrappers.previous_reward import PreviousReward
+from memenvs.wrappers.random_projection import RandomProjection
+from memenvs.wrappers.repeated_trials import RepeatedTrials
 from memenvs.wrappers.text.history import History
 from memenvs.wrappers.text.notebook import Notebook
 from memenvs.wrappers.text.prunable_history import PrunableHistory
 from memenvs.wrappers.text.scratchpad import Scratchpad
+from memenvs.wrappers.token_ids import TokenIds
 
-__all__ = ["History", "Notebook", "PrunableHistory", "Scratchpad"]
+__all__ = [
+    "Delay",
+    "EpisodeStart",
+    "ExternalMemory",
+    "Flicker",
+    "History",
+    "MaskFeatures",
+    "Noise",
+    "Notebook",
+    "PreviousAction",
+    "PreviousReward",
+    "PrunableHistory",
+    "RandomProjection",
+    "RepeatedTrials",
+    "Scratchpad",
+    "TokenIds",
+    "vector",
+]

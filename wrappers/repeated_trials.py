@@ -1,0 +1,222 @@
+"""Several trials of one level as one episode, for in-context reinforcement learning."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
+
+from memenvs.engine.state import Array
+from memenvs.engine.text_space import CHARACTERS, Prose
+from memenvs.wrappers import batches
+from memenvs.wrappers.arguments import checked_integer
+from memenvs.wrappers.batches import Info, Space, merge_info, select_info
+from memenvs.wrappers.effects import Features, Site, masks_of
+
+_PAUSE = "\nThis trial is over. Any command begins the next trial of the same level."
+_OUTCOMES = {"score": "trial_score", "is_success": "trial_success"}
+
+
+class _Trials:
+    """What both forms keep for each slot: its level, its trial, and whether that is over."""
+
+    def __init__(self, env: Any, trials: int) -> None:
+        self.site = site = Site(env, "RepeatedTrials")
+        self.last = checked_integer("trials", trials, 1, 1_000_000) - 1
+        self.levels = np.zeros(site.size, np.uint64)
+        self.trial = np.zeros(site.size, np.int64)
+        self.over = np.zeros(site.size, bool)
+        self.options = np.full(site.size, None, object)
+        self.features = None
+        self.space: Space
+        if isinstance(text := site.observations, spaces.Text):
+            length = text.max_length + len(_PAUSE)
+            characters = text.character_set | set(CHARACTERS)
+            self.space = Prose(length)
+            if len(characters) > len(CHARACTERS):
+                self.space = spaces.Text(length, min_length=0, charset="".join(sorted(characters)))
+        else:
+            self.features = Features(site, "trial_over", np.zeros(1), np.ones(1))
+            self.space = self.features.space
+
+    @property
+    def paused(self) -> Array:
+        """The slots between two trials."""
+        paused: Array = self.over & (self.trial < self.last)
+        return paused
+
+    def new_levels(self, chosen: Array, seed: Any = None, options: Any = None) -> None:
+        """A seeded slot plays the level of that seed, and the others draw one."""
+        seeded, seeds = batches.seeds_by_slot(seed, chosen)
+        self.site.streams.seed(seeded, seeds)
+        slots = chosen.nonzero()[0]
+        self.levels[slots] = self.site.streams.uniform(slots, 1)[:, 0] * 2**32  # fits RandomState
+        self.levels[seeded] = seeds
+        self.trial[slots] = 0
+        self.over[slots] = False
+        self.options[slots] = options or None
+
+    def show(self, observations: Any) -> Any:
+        if self.features is None:
+            pairs = zip(observations, self.paused.tolist(), strict=True)
+            return tuple(text + _PAUSE * paused for text, paused in pairs)
+        return self.features.join(observations, self.paused[:, None])
+
+
+class RepeatedTrials(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Plays one level `trials` times as one episode, by resetting with the same seed.
+
+    A trial's last observation is shown, with a new last number set to 1 (in text, a sentence); the
+    next action is ignored, and begins the next trial. `info["trial"]` counts from 0. A trial's
+    `score` and `is_success` are reported as `trial_score` and `trial_success`, and the episode ends
+    as its last trial does.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], *, trials: int = 2) -> None:
+        if isinstance(env, VectorEnv):
+            raise TypeError("for a vector environment, use memenvs.wrappers.vector.RepeatedTrials")
+        self._trials = _Trials(env, trials)
+        gym.utils.RecordConstructorArgs.__init__(self, trials=int(trials))
+        gym.Wrapper.__init__(self, env)
+        self.observation_space = self._trials.space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, Info]:
+        if seed is None:
+            self._trials.new_levels(np.ones(1, bool), None, options)
+            return self._begin()
+        first = self.env.reset(seed=seed, options=options)  # which refuses a wrong seed
+        self._trials.new_levels(np.ones(1, bool), seed, options)
+        return self._present(*first)
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
+        trials = self._trials
+        if trials.paused[0]:
+            trials.trial += 1
+            observation, info = self._begin()
+            return observation, 0.0, False, False, info
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        trials.over[0] = terminated or truncated
+        if trials.over[0]:
+            info = info | {new: info[old] for old, new in _OUTCOMES.items() if old in info}
+        if trials.paused[0]:
+            info = {key: value for key, value in info.items() if key not in _OUTCOMES}
+            terminated = truncated = False
+        observation, info = self._present(observation, info)
+        return observation, reward, terminated, truncated, info
+
+    def _begin(self) -> tuple[Any, Info]:
+        trials = self._trials
+        trials.over[0] = False
+        return self._present(*self.env.reset(seed=int(trials.levels[0]), options=trials.options[0]))
+
+    def _present(self, observation: Any, info: Info) -> tuple[Any, Info]:
+        trials = self._trials
+        shown = trials.show(batches.stack(trials.site.observations, [observation]))
+        return batches.take(trials.space, shown, 0), info | {"trial": int(trials.trial[0])}
+
+
+class VectorRepeatedTrials(VectorWrapper[Any, Any, Any, Any, Any]):
+    """`RepeatedTrials` for a vector environment that takes a list of seeds and a `reset_mask`."""
+
+    def __init__(self, envs: VectorEnv[Any, Any, Any], *, trials: int = 2) -> None:
+        self._mode = batches.autoreset_mode(envs, "RepeatedTrials")
+        super().__init__(envs)
+        self._trials = _Trials(envs, trials)
+        self._inner = envs.single_observation_space
+        self.single_observation_space = self._trials.space
+        self.observation_space = batch_space(self._trials.space, self.num_envs)
+        self._seen: Any = None  # the observations beneath, with each trial's last one kept
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, Info]:
+        chosen = batches.reset_mask(options, self.num_envs)
+        if self._seen is None and not chosen.all():
+            raise gym.error.ResetNeeded("reset every environment once before using reset_mask")
+        self.env.reset(seed=seed, options=options and dict(options))  # which refuses what is wrong
+        own = {key: value for key, value in (options or {}).items() if key != "reset_mask"}
+        self._trials.new_levels(chosen, seed, own)
+        info = self._begin(chosen, {})
+        return self._show(), self._numbered(info, chosen)
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
+        # A slot that waits for a trial is stepped with the rest, and then reset to its level.
+        trials, everyone = self._trials, np.ones(self.num_envs, bool)
+        waiting, paused = trials.over.copy(), trials.paused
+        if self._mode is AutoresetMode.DISABLED and (waiting & ~paused).any():
+            raise gym.error.ResetNeeded("an episode is over; call reset before step")
+        rewards, terminated, truncated, info = self._step_beneath(actions)
+        trials.over = (terminated | truncated) & ~waiting
+        trials.trial += paused
+        trials.new_levels(waiting & ~paused)
+        info = self._begin(waiting, info)
+        finished = trials.over & ~trials.paused
+        for old, new in _OUTCOMES.items():
+            if old in info:
+                outcome = {new: info[old], f"_{new}": info.get(f"_{old}", everyone)}
+                kept = {old: info.pop(old), f"_{old}": info.pop(f"_{old}", everyone)}
+                info |= select_info(outcome, trials.over) | select_info(kept, ~trials.paused)
+        info = self._numbered(info, everyone)
+        if self._mode is AutoresetMode.SAME_STEP and finished.any():
+            slots = finished.nonzero()[0]
+            finals = {
+                "final_obs": batches.as_final(trials.space, self._show(), slots, self.num_envs),
+                "final_info": info,
+            }
+            trials.new_levels(finished)
+            info = self._numbered(self._begin(finished, info), everyone)
+            info |= select_info(finals, finished)
+        rewards = np.where(waiting, 0.0, rewards)
+        return self._show(), rewards, terminated & finished, truncated & finished, info
+
+    def action_masks(self) -> Array:
+        """The masks of the environments beneath."""
+        return masks_of(self.env)
+
+    def _step_beneath(self, actions: Any) -> tuple[Array, Array, Array, Info]:
+        """Step as if nothing reset itself, and leave every slot able to step again."""
+        self._seen, rewards, terminated, truncated, info = self.env.step(actions)
+        over = np.logical_or(terminated, truncated)
+        if self._mode is AutoresetMode.SAME_STEP and over.any():
+            slots, info = over.nonzero()[0], dict(info)
+            finals = batches.stack(self._inner, list(info.pop("final_obs")[slots]))
+            self._seen = batches.put(self._inner, self._seen, slots, finals)
+            last = select_info(info.pop("final_info"), over)
+            del info["_final_obs"], info["_final_info"]
+            info = merge_info(select_info(info, ~over), last)
+        elif self._mode is AutoresetMode.DISABLED and over.any():
+            self._seen = copy.deepcopy(self._seen)
+            self.env.reset(options={"reset_mask": over.copy()})
+        return rewards, np.asarray(terminated), np.asarray(truncated), info
+
+    def _begin(self, chosen: Array, info: Info) -> Info:
+        """Reset these slots to their levels, and put their `info` in place of what was there."""
+        trials, left = self._trials, chosen.copy()
+        info = select_info(info, ~chosen)
+        while left.any():  # once for each set of reset options
+            options = trials.options[left.argmax()]
+            group = left.copy()
+            group[left] = [each is options for each in trials.options[left]]
+            left &= ~group
+            slots, seeds = group.nonzero()[0], np.full(self.num_envs, None, object)
+            seeds[slots] = trials.levels[slots].tolist()
+            before = copy.deepcopy(self._seen)  # an environment may reuse its buffer
+            seen, first = self.env.reset(
+                seed=seeds.tolist(),  # type: ignore[arg-type]
+                options={**(options or {}), "reset_mask": group.copy()},
+            )
+            fresh = batches.take(self._inner, seen, slots)
+            self._seen = batches.put(self._inner, seen if before is None else before, slots, fresh)
+            info = merge_info(info, select_info(first, group))
+        return info
+
+    def _show(self) -> Any:
+        return self._trials.show(copy.deepcopy(self._seen))
+
+    def _numbered(self, info: Info, reported: Array) -> Info:
+        return info | {"trial": self._trials.trial.copy(), "_trial": reported.copy()}
