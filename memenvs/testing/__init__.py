@@ -5,11 +5,21 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from memenvs.registry import load
+from memenvs.testing.reproduction import reproduce
+from memenvs.testing.search import Finding, check_env, inspect_env
 
 if TYPE_CHECKING:
     from memenvs.testing.strategies import action_sequences, actions, dials
 
-__all__ = ["action_sequences", "actions", "dials"]
+__all__ = [
+    "Finding",
+    "action_sequences",
+    "actions",
+    "check_env",
+    "dials",
+    "inspect_env",
+    "reproduce",
+]
 
 if not TYPE_CHECKING:
 

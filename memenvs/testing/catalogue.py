@@ -1,0 +1,63 @@
+"""Every check by name, in the order in which they run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from memenvs.registry import suggestion
+from memenvs.testing.checks import design, endings, independence, outputs, processes, rendering
+from memenvs.testing.scripts import Subject, Trace
+
+
+@dataclass(frozen=True)
+class Check:
+    """Either `replay`, which takes one trace and whose faults are shrunk, or `survey`."""
+
+    replay: Callable[[Subject, Trace], None] | None = None
+    survey: Callable[[Subject, list[Trace]], None] | None = None
+    needs: tuple[str, ...] = ()  # checks whose failure would show here too, under a wrong name
+    scripts: int | None = None  # a slow check replays only the first so many
+    per_dial: bool = False  # also run with each dial turned
+    warns: bool = False  # a fault is a warning
+
+
+_REPEATS = ("seeding",)
+CHECKS = {
+    "crash": Check(outputs.crash, per_dial=True),
+    "step_types": Check(outputs.step_types),
+    "observation_space": Check(outputs.observation_space, per_dial=True),
+    "action_space": Check(outputs.action_space),
+    "reset_matches_step": Check(outputs.reset_matches_step, scripts=2),
+    "info_types": Check(outputs.info_types),
+    "reset_info_types": Check(outputs.reset_info_types, warns=True),
+    "max_return": Check(outputs.max_return, needs=("step_types",)),
+    "seeding": Check(independence.seeding),
+    "global_random": Check(independence.global_random, needs=_REPEATS),
+    "leftover_state": Check(independence.leftover_state, needs=(*_REPEATS, "global_random")),
+    "reused_buffers": Check(independence.reused_buffers, needs=_REPEATS),
+    "exposed_state": Check(independence.exposed_state, needs=_REPEATS),
+    "isolation": Check(independence.isolation, needs=_REPEATS),
+    "render": Check(rendering.render, needs=_REPEATS, scripts=4),
+    "copy": Check(independence.copying, needs=(*_REPEATS, "render")),
+    "pickle": Check(independence.pickling, needs=(*_REPEATS, "render")),
+    "hash_seed": Check(processes.hash_seed, needs=_REPEATS),
+    "time_limit": Check(endings.time_limit, needs=_REPEATS),
+    "hidden_time_limit": Check(survey=endings.hidden_time_limit),
+    "autoreset": Check(survey=endings.autoreset, needs=("crash",)),
+    "async_text": Check(survey=processes.async_text, needs=(*_REPEATS, "crash")),
+    "dials": Check(survey=design.dials, needs=_REPEATS),
+    "winnable": Check(survey=design.winnable),
+    "needs_memory": Check(survey=design.needs_memory),
+    "gymnasium": Check(survey=endings.gymnasium),
+}
+
+
+def checked_names(names: str | Iterable[str]) -> list[str]:
+    """The names as a list, or ValueError for one that is no check's."""
+    listed = [names] if isinstance(names, str) else list(names)
+    for name in listed:
+        if name not in CHECKS:
+            hint = suggestion(str(name), CHECKS) or f"; choose from {', '.join(CHECKS)}"
+            raise ValueError(f"there is no check {name!r}{hint}")
+    return listed

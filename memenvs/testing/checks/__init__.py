@@ -1,0 +1,1 @@
+"""The checks. One that takes a trace is replayed and shrunk; the others take all traces."""
