@@ -1,0 +1,97 @@
+"""What a run's transcripts add up to."""
+
+from __future__ import annotations
+
+import collections
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from memenvs.baselines.language.folder import Record, tokens_in
+from memenvs.engine.results import Episode
+
+_Z = 1.96
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChatReport:
+    """Scores and moves cover the finished episodes alone. Tokens cover every answered request."""
+
+    folder: Path
+    episodes: int  # asked for
+    finished: Mapping[int, Episode]  # by episode number
+    errors: Mapping[int, str]  # why each lost episode was lost
+    stop_reason: str | None  # why the rest, if any, are unfinished
+    score: float | None
+    score_interval: tuple[float, float] | None  # 95%
+    success_rate: float | None
+    moves: int
+    invalid_moves: int
+    memory_errors: int
+    counts: Mapping[str, int]  # the code environment's, summed
+    total_tokens: int
+    peak_tokens: int  # of one request, prompt and reply together
+    tokens_estimated: bool  # the server reported no usage for some request
+
+    @property
+    def complete(self) -> bool:
+        return len(self.finished) == self.episodes
+
+
+def make_report(
+    folder: Path, transcripts: Iterable[list[Record]], stop_reason: str | None
+) -> ChatReport:
+    ends: dict[int, Record] = {}
+    errors = {}
+    episodes = total = peak = 0
+    estimated = False
+    for number, records in enumerate(transcripts):
+        episodes += 1
+        for record in records:
+            total += tokens_in(record)
+            peak = max(peak, tokens_in(record))
+            estimated |= bool(record.get("estimated"))
+            if record["type"] == "end":
+                ends[number] = record
+        if records and records[-1]["type"] == "error" and number not in ends:
+            errors[number] = records[-1]["message"]
+    finished = {
+        number: Episode(end["score"], end["is_success"], end["total_reward"], end["turns"])
+        for number, end in ends.items()
+    }
+    scores = [episode.score for episode in finished.values()]
+    counts: collections.Counter[str] = collections.Counter()
+    for end in ends.values():
+        counts.update(end["counts"])
+    return ChatReport(
+        folder=folder,
+        episodes=episodes,
+        finished=finished,
+        errors=errors,
+        stop_reason=stop_reason,
+        score=sum(scores) / len(scores) if scores else None,
+        score_interval=interval(scores) if scores else None,
+        success_rate=sum(e.success for e in finished.values()) / len(scores) if scores else None,
+        moves=sum(end["turns"] for end in ends.values()),
+        invalid_moves=sum(end["invalid_moves"] for end in ends.values()),
+        memory_errors=sum(end["memory_errors"] for end in ends.values()),
+        counts=dict(counts),
+        total_tokens=total,
+        peak_tokens=peak,
+        tokens_estimated=estimated,
+    )
+
+
+def interval(scores: Sequence[float]) -> tuple[float, float]:
+    """A 95% interval for the mean of scores from 0 to 1: Agresti and Coull's, if all are 0 or 1.
+
+    About two 0s and two 1s are added first. Runs are short, and a t or bootstrap interval
+    would have no width whenever a handful of episodes agree.
+    """
+    added = _Z**2 / 2
+    count = len(scores) + 2 * added
+    centre = (sum(scores) + added) / count
+    variance = (sum(score**2 for score in scores) + added) / count - centre**2
+    half = _Z * math.sqrt(max(0.0, variance) / count)
+    return max(0.0, centre - half), min(1.0, centre + half)
