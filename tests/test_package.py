@@ -44,7 +44,8 @@ def test_imports_point_one_way():
 
 
 def test_importing_the_package_loads_nothing_heavy():
-    program = "import sys, memenvs; print({'torch', 'pygame', 'numba', 'memenvs.tasks'} & set(sys.modules))"
+    heavy = {"torch", "pygame", "numba", "memenvs.tasks"}
+    program = f"import sys, memenvs; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Mapping
 from typing import Any, NamedTuple, NoReturn
 
@@ -33,7 +32,7 @@ class Batch:
     """`size` environments. `memory` is their whole state, so a copy of it is a checkpoint."""
 
     def __init__(self, setup: Setup, size: int, accepts_no_move: bool = False) -> None:
-        if not isinstance(size, numbers.Integral) or not 1 <= size <= MAX_SLOTS:
+        if not isinstance(size, int | np.integer) or not 1 <= size <= MAX_SLOTS:
             raise ValueError(f"num_envs must be an integer from 1 to {MAX_SLOTS:,}, not {size!r}")
         self.setup = setup
         self.size = int(size)
@@ -108,7 +107,7 @@ class Batch:
                 f"actions must be integers of shape {self.shape}, "
                 f"not {actions.dtype} of shape {actions.shape}"
             )
-        actions = np.require(actions, np.int64, "CW")
+        actions = np.require(actions, np.int64, ("C", "W"))
         transition = self._advance(loops.STEP_OR_RESET if reset_ended else loops.STEP, actions)
         if transition.ended < 0:
             self.refuse(transition.ended, actions)
@@ -131,7 +130,7 @@ class Batch:
         outputs = (
             np.empty((*self.shape, setup.observation_size), np.float32),
             np.empty(self.shape),
-            np.empty((4, self.size), bool),
+            np.empty((4, self.size), np.bool_),
             np.empty(self.size),
         )
         config = setup.layout.config

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import numbers
 import os
 import typing
@@ -13,6 +12,8 @@ from functools import cached_property as derived
 from typing import Any
 
 import numpy as np
+
+from memenvs.engine.state import per_class
 
 __all__ = ["DialSpec", "Dials", "derived", "dial", "dial_specs"]
 
@@ -104,7 +105,7 @@ class Dials:
         """Override to raise ValueError for dials that do not fit together."""
 
 
-@functools.cache
+@per_class
 def dial_specs(dials: type) -> tuple[DialSpec, ...]:
     """The dials of a `Dials` class, the shared `max_steps` last."""
     hints = typing.get_type_hints(dials)

@@ -40,7 +40,9 @@ class Setup:
                 )
         self.id = entry.id
         self.task: Task[Any] = task
-        self.dials: Any = task.dials(**{**task.presets.get(entry.preset, {}), **(dials or {})})
+        self.dials: Any = task.dials(
+            **{**task.presets.get(entry.preset or "", {}), **(dials or {})}
+        )
         self.action_names = tuple(task.actions(self.dials))
         self.observation_size: int = task.observation_size(self.dials)
         self.hidden_size: int = task.hidden_size(self.dials)

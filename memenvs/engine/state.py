@@ -6,11 +6,12 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+T = TypeVar("T")
 Array: TypeAlias = NDArray[Any]
 Observation: TypeAlias = NDArray[np.float32]
 
@@ -86,7 +87,12 @@ def scalar_kind(annotation: Any) -> type | None:
     return SCALARS.get(getattr(annotation, "__name__", annotation))
 
 
-@functools.cache
+def per_class(function: Callable[[type], T]) -> Callable[[type], T]:
+    """`functools.cache`, typed for a function of a class."""
+    return functools.cache(function)
+
+
+@per_class
 def scalar_fields(state: type) -> dict[str, tuple[int, str, type]]:
     """Name -> (byte offset in the row, struct code, Python type)."""
     arrays = array_fields(state)
