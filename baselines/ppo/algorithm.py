@@ -5,9 +5,8 @@ from __future__ import annotations
 import dataclasses
 import math
 import secrets
-import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -30,16 +29,15 @@ from memenvs.baselines.ppo.environments import (
 )
 from memenvs.baselines.ppo.loss import FIGURES, ppo_loss
 from memenvs.baselines.ppo.policy import MemoryPolicy, Prediction
+from memenvs.baselines.ppo.reporting import log_update, remember_episodes, step_reporter
 from memenvs.baselines.ppo.rollout import Rollout
-from memenvs.baselines.ppo.settings import MAX_ENVS, Settings, make_settings, setting_specs
-from memenvs.baselines.ppo.vec_env import Step, masks_in_view
+from memenvs.baselines.ppo.settings import fitted, make_settings, setting_specs
+from memenvs.baselines.ppo.vec_env import masks_in_view
 from memenvs.baselines.reference.defaults import tuned_defaults
 from memenvs.engine.files import PathLike
 from memenvs.engine.seeds import checked_seed
 from memenvs.engine.state import Array
 from memenvs.engine.views import View
-
-FEW_ENVIRONMENTS = 32  # below this, the default rollout gets longer to make up for them
 
 
 class MemoryPPO(BaseAlgorithm):
@@ -80,11 +78,7 @@ class MemoryPPO(BaseAlgorithm):
             env = make_vec_env(env, make_settings(settings).n_envs)
         if not isinstance(env, storage.Spaces):
             env = as_vec_env(env)
-            settings.setdefault("n_envs", min(env.num_envs, MAX_ENVS))
-            if env.num_envs < FEW_ENVIRONMENTS and not {"n_steps", "sequence_length"} & {*settings}:
-                span, count = Settings.n_steps, math.ceil(FEW_ENVIRONMENTS / env.num_envs)
-                longer = {"n_steps": span * count, "sequence_length": span, "batch_size": 8 * span}
-                settings = longer | settings
+            settings = fitted(settings, env.num_envs)
         self.settings = make_settings(settings)
         super().__init__(
             MemoryPolicy,  # type: ignore[arg-type]
@@ -102,6 +96,7 @@ class MemoryPPO(BaseAlgorithm):
         self.rollouts = 0  # collected so far; with the seed, it fixes all later randomness
         self.collector: Collector | None = None
         self._seeds_env = seed is not None
+        self._share = 1.0  # of all steps, those that the running `learn` adds
         self._setup_model()
         if not isinstance(env, storage.Spaces):
             self.set_env(env)
@@ -155,7 +150,7 @@ class MemoryPPO(BaseAlgorithm):
         reset_num_timesteps: bool = True,
         progress_bar: bool = False,
     ) -> Self:
-        """Train for at least this many steps, in whole rollouts."""
+        """Train for at least this many steps, in whole rollouts. `lr_decay` spans one call."""
         if self.env is None:
             raise ValueError("this model has no environment; pass env= to load, or call set_env")
         if reset_num_timesteps:
@@ -164,6 +159,7 @@ class MemoryPPO(BaseAlgorithm):
         total_timesteps, hooks = self._setup_learn(
             int(total_timesteps), callback, reset_num_timesteps, tb_log_name, progress_bar
         )
+        self._share = (1 - self.num_timesteps / max(1, total_timesteps)) or 1.0
         hooks.on_training_start(locals(), globals())
         while self.num_timesteps < total_timesteps:
             remaining = 1 - self.num_timesteps / total_timesteps
@@ -171,7 +167,8 @@ class MemoryPPO(BaseAlgorithm):
             if figures is None:
                 break
             if log_interval and self.rollouts % log_interval == 0:
-                self._log(figures)
+                log_update(self, figures)
+        self._share = 1.0
         hooks.on_training_end()
         return self
 
@@ -189,10 +186,10 @@ class MemoryPPO(BaseAlgorithm):
             self.num_timesteps += self.settings.n_steps * self.n_envs
         else:
             callback.on_rollout_start()
-            rollout = collector.collect(self.settings, random, self._step_reporter(callback))
+            rollout = collector.collect(self.settings, random, step_reporter(self, callback))
         if rollout is None:
             return None
-        self._remember_episodes(collector.episodes)
+        remember_episodes(self, collector.episodes)
         self.masked = self.masked or (rollout.masks is not None and not rollout.masks.all())
         if callback is not None:
             callback.update_locals({"rollout": rollout})
@@ -214,7 +211,7 @@ class MemoryPPO(BaseAlgorithm):
     def update(self, rollout: Rollout, random: np.random.Generator) -> dict[str, float]:
         """`n_epochs` of gradient steps on a rollout. Returns the figures to log."""
         settings, remaining = self.settings, self._current_progress_remaining
-        learning_rate = self.lr_schedule(remaining) * settings.decay(remaining)
+        learning_rate = self.lr_schedule(remaining) * settings.decay(remaining / self._share)
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate
         parameters = list(self.policy.parameters())
@@ -332,38 +329,6 @@ class MemoryPPO(BaseAlgorithm):
         if self.masked:
             warnings.warn("this model was trained with masks; pass action_masks=", stacklevel=3)
         return None
-
-    def _step_reporter(self, callback: BaseCallback) -> Callable[[Step, Array], bool]:
-        def report(step: Step, actions: Array) -> bool:
-            self.num_timesteps += self.n_envs
-            seen = {"new_obs": step.observations, "rewards": step.rewards, "dones": step.ends}
-            callback.update_locals(seen | {"actions": actions, "infos": step.infos()})
-            return callback.on_step()
-
-        return report
-
-    def _remember_episodes(self, episodes: Array) -> None:
-        if self.ep_info_buffer is None or self.ep_success_buffer is None:
-            return
-        for score, success, total, length in episodes[-self._stats_window_size :].tolist():
-            self.ep_info_buffer.append({"r": total, "l": int(length), "score": score})
-            if not math.isnan(success):
-                self.ep_success_buffer.append(bool(success))
-
-    def _log(self, figures: Mapping[str, float]) -> None:
-        record = self.logger.record
-        for name, key in (("ep_rew_mean", "r"), ("ep_len_mean", "l"), ("score", "score")):
-            values = [info[key] for info in self.ep_info_buffer or () if not math.isnan(info[key])]
-            if values:
-                record(f"rollout/{name}", float(np.mean(values)))
-        if self.ep_success_buffer:
-            record("rollout/success_rate", float(np.mean(self.ep_success_buffer)))
-        for name, value in figures.items():
-            record(f"train/{name}", value)
-        seconds = max((time.time_ns() - self.start_time) / 1e9, 1e-9)
-        record("time/fps", int((self.num_timesteps - self._num_timesteps_at_start) / seconds))
-        record("time/total_timesteps", self.num_timesteps, exclude="tensorboard")
-        self.logger.dump(self.num_timesteps)
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
         return ["policy", "optimizer"], []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from memenvs.engine.dials import DialSpec, dial
 from memenvs.registry import suggestion
 
 MAX_ENVS = 2**16
+FEW_ENVIRONMENTS = 32  # below this, the default rollout gets longer to make up for them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +80,15 @@ def setting_specs() -> tuple[DialSpec, ...]:
         kind, *optional = typing.get_args(hints[field.name]) or [hints[field.name]]
         specs.append(DialSpec(field.name, kind, bool(optional), field.default, **field.metadata))
     return tuple(specs)
+
+
+def fitted(values: Mapping[str, Any], n_envs: int) -> dict[str, Any]:
+    """The values, with defaults that suit a ready-made batch of environments."""
+    defaults = {"n_envs": min(n_envs, MAX_ENVS)}
+    if n_envs < FEW_ENVIRONMENTS and not {"n_steps", "sequence_length"} & {*values}:
+        span, count = Settings.n_steps, math.ceil(FEW_ENVIRONMENTS / n_envs)
+        defaults |= {"n_steps": span * count, "sequence_length": span, "batch_size": 8 * span}
+    return defaults | dict(values)
 
 
 def make_settings(values: Mapping[str, Any]) -> Settings:

@@ -65,7 +65,7 @@ def main(
     from memenvs.baselines.reference.pretrained import pretrained_folder
 
     source = folder or pretrained_folder(common.resolve_id(str(pretrained)), core or "lstm")
-    if "run" in read_config(source) and not (source / RESULT).exists():
+    if folder and "run" in read_config(source) and not (source / RESULT).exists():
         print(f"{source} has not finished, so this is its last checkpoint.", file=sys.stderr)
     swept = _parse_sweep(sweep) if sweep is not None else None
 

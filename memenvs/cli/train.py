@@ -228,9 +228,8 @@ def _progress(title: str) -> Iterator[Callable[[Progress], None]]:
         recent.append(row)
         if bar.console.is_terminal:
             del recent[:-5]
-            figures = (
-                f"score {_mean(recent, 'score'):.3f}  {steps / row['cpu_seconds']:,.0f} steps/s"
-            )
+            rate = steps / max(row["cpu_seconds"], 1e-3)
+            figures = f"score {_mean(recent, 'score'):.3f}  {rate:,.0f} steps/s"
             bar.start()
             bar.update(task, total=total, completed=steps, figures=figures.replace("nan", "-"))
             return
