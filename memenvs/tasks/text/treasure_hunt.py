@@ -243,11 +243,16 @@ def read_note(text: str, scene: Scene, dials: HuntDials) -> list[int]:
     return [dials.stock.fixtures.index(Named(name, Kind.LOCKER))]
 
 
+def time_limit(dials: HuntDials) -> int:
+    return max(150, 2 * dials.rooms * (dials.keys + 1) + 8 * dials.keys)
+
+
 STORY = Story(
     opening="The treasure hunt begins.",
     won="You have won!",
     lost="It snaps off in the lock, and you have lost.",
     rules=rules,
+    time_limit=time_limit,
     commands=("unlock X",),
     write=write_note,
     read=read_note,
@@ -266,7 +271,7 @@ TASK = Task(
     actions=lambda dials: list(dials.commands),
     observation_size=lambda dials: int(dials.starts[END]),
     hidden_size=lambda dials: revealed_size(dials) + dials.keys * dials.rooms + 1,
-    time_limit=lambda dials: max(150, 2 * dials.rooms * (dials.keys + 1) + 8 * dials.keys),
+    time_limit=time_limit,
     max_return=lambda dials: dials.keys + 1,
     reset=reset,
     step=step,

@@ -104,6 +104,7 @@ STORY = Story(
     won="It is delicious. You have won!",
     lost="That is not what the recipe said, and you have lost.",
     rules=explain,
+    time_limit=time_limit,
     commands=(*(f"{method} X" for method in CUTS + HEATS), "prepare meal", "eat meal"),
     write=write_recipe,
     read=read_recipe,

@@ -12,7 +12,7 @@ An observation is made of the sections below, in order. Every number is 0 or 1.
     FIXTURES      for each fixture: it is in this room
     CLOSED        for each fixture: it is here, and closed
     LOCKED        for each fixture: it is here, and locked
-    THINGS        for each thing: held, loose, then on the first, second... fixture of this room
+    THINGS        for each spot, the things there: held, loose, on the room's first fixture, ...
     PREPARATION   for each food in sight: its three cuts, then its three heats
     WRITING       what has just been read, in the game's own layout
 """
@@ -87,8 +87,25 @@ class WorldDials(Dials):
         return sum(thing.kind == Kind.FOOD for thing in self.stock.things)
 
     @derived
+    def portables(self) -> int:
+        return sum(thing.kind != Kind.NOTICE for thing in self.stock.things)
+
+    @derived
+    def key_count(self) -> int:
+        return sum(thing.kind == Kind.KEY for thing in self.stock.things)
+
+    @derived
+    def notes(self) -> Array:
+        return np.flatnonzero(self.thing_kinds == Kind.NOTE)
+
+    @derived
+    def lids(self) -> Array:
+        """The fixtures that open and close."""
+        return np.flatnonzero(np.isin(self.fixture_kinds, (Kind.CONTAINER, Kind.LOCKER)))
+
+    @derived
     def spots(self) -> int:
-        """Numbers for each thing in the THINGS section."""
+        """Rows of the THINGS section."""
         return FIRST_SLOT + self.stock.slots
 
     @derived

@@ -24,8 +24,18 @@ _SYNONYMS = {
     "look": ("l", "look around"),
     "inventory": ("i", "inv", "check inventory"),
     "help": ("?", "commands"),
-    "go": ("walk", "move", "head", "run", "go to", "walk to", "move to"),
-    "examine": ("x", "inspect", "check", "search", "look at", "look in", "look inside", "l at"),
+    "go": ("walk", "move", "head", "run", "go to", "walk to", "move to", "head to"),
+    "examine": (
+        "x",
+        "inspect",
+        "check",
+        "search",
+        "look at",
+        "look in",
+        "look inside",
+        "look on",
+        "l at",
+    ),
     "take": ("get", "grab", "pick up", "pick", "lift"),
     "drop": ("put down", "set down", "discard"),
     "put": ("place", "insert", "set"),
@@ -37,6 +47,7 @@ _SYNONYMS = {
 }
 _VERBS = {phrase: verb for verb, others in _SYNONYMS.items() for phrase in (verb, *others)}
 _WAYS = {word: way for way, name in enumerate(DIRECTIONS) for word in (name, name[0])}
+_ORDERS = {*_VERBS, *_WAYS}  # after a noun, any of these begins a second command
 _NOUN_SYNONYMS = {"cookbook": "recipe", "bbq": "barbecue", "grill": "barbecue", "gold": "golden"}
 _CONDITIONS = {"locked", "closed", "open", "empty", "raw", *CUT_ADJECTIVES, *HEAT_ADJECTIVES}
 _PREPOSITIONS = {"with", "using", "from", "off", "out", "on", "onto", "in", "into", "inside"}
@@ -84,15 +95,22 @@ class Parser:
             raise _Reply(self.usage if verb else f"That is not a command. {self.usage}")
         if verb in ("look", "inventory") and not rest:
             return Command(Verb[verb.upper()])
-        if verb == "inventory":
+        if verb in ("look", "examine") and " ".join(rest) in self._surroundings(scene):
+            return Command(Verb.LOOK)
+        if verb == "inventory" or (verb == "look" and rest[0] in _VERBS and not rest[1:]):
             raise _Reply(_ONE_AT_A_TIME)
         if verb == "go":
             return _go(rest)
         if verb in ("open", "close") and ("door" in rest or (rest and set(rest) <= set(_WAYS))):
             return _door(verb, rest, scene)
+        if "door" in rest and scene.doors:
+            raise _Reply("Doors have no locks, and can only be opened and closed.")
         if verb in ("prepare", "eat") or (verb, rest) == ("cook", ["meal"]):
             return self._meal(verb, rest)
         return self._handle("examine" if verb == "look" else verb, rest, scene)
+
+    def _surroundings(self, scene: Scene) -> tuple[str, ...]:
+        return ("room", "here", "floor", "exits", self.dials.stock.rooms[scene.room], *_WAYS)
 
     def _meal(self, verb: str, rest: list[str]) -> Command:
         if Verb.EAT not in self._verbs:
@@ -185,6 +203,8 @@ class Parser:
 
     def _resolve(self, words: list[str], scene: Scene, suitable: Sequence[int]) -> int:
         """The object that a noun names: any by its full name, or one in sight by a part of it."""
+        if any(word in _ORDERS for word in words[1:]):
+            raise _Reply(_ONE_AT_A_TIME)
         wanted = frozenset(_NOUN_SYNONYMS.get(word, word) for word in words) - _CONDITIONS
         if wanted in self._words:
             return self._words.index(wanted)
@@ -197,8 +217,6 @@ class Parser:
             raise _Reply(f"Which do you mean, {choices}? Type the whole command.")
         if wanted in ({"it"}, {"them"}, {"that"}):
             raise _Reply("Name the thing that you mean.")
-        if any(word in _VERBS or word in _WAYS for word in words[1:]):
-            raise _Reply(_ONE_AT_A_TIME)
         raise _Reply("You see no such thing here.")
 
     def _examine(self, found: int, scene: Scene) -> str:
@@ -225,6 +243,8 @@ def _go(rest: list[str]) -> Command:
 
 
 def _door(verb: str, rest: list[str], scene: Scene) -> Command:
+    if any(word in _VERBS for word in rest[1:]):
+        raise _Reply(_ONE_AT_A_TIME)
     named = [word for word in rest if word not in ("door", "to", *_CONDITIONS)]
     if not scene.doors:
         raise _Reply("There is no door here.")

@@ -69,6 +69,7 @@ class Story:
     won: str
     lost: str
     rules: Callable[[Any], str]  # from the dials
+    time_limit: Callable[[Any], int]  # from the dials
     commands: tuple[str, ...]  # beyond the shared ones
     write: Callable[[Scene, Any], str]  # the text of what has just been read
     read: Callable[[str, Scene, Any], list[int]]  # that text -> `Scene.writing`

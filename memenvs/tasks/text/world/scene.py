@@ -60,10 +60,10 @@ def decode(observation: Observation, dials: WorldDials) -> Scene:
     for index in (observation > 0.5).nonzero()[0].tolist():
         section, offset = positions[index]
         ones[section].append(offset)
-    fixtures = ones[FIXTURES]
+    fixtures, things = ones[FIXTURES], len(dials.stock.things)
     held, lying = [], {}
     for offset in ones[THINGS]:
-        thing, spot = divmod(offset, dials.spots)
+        spot, thing = divmod(offset, things)
         if spot == HELD:
             held.append(thing)
         else:
@@ -108,7 +108,7 @@ def encode(scene: Scene, dials: WorldDials) -> Observation:
         FIXTURES: scene.fixtures,
         CLOSED: scene.closed,
         LOCKED: scene.locked,
-        THINGS: [thing * dials.spots + spot for thing, spot in spots.items()],
+        THINGS: [spot * len(dials.stock.things) + thing for thing, spot in spots.items()],
         PREPARATION: [food * 2 * METHODS + cut for food, cut in scene.cuts.items()]
         + [food * 2 * METHODS + METHODS + heat for food, heat in scene.heats.items()],
         WRITING: scene.writing,

@@ -17,8 +17,8 @@ from memenvs.tasks.text.world.dials import (
     THINGS,
     WorldDials,
 )
-from memenvs.tasks.text.world.state import CARRIED, CLOSED_DOOR, NO_DOOR, World, in_sight
-from memenvs.tasks.text.world.terms import FIRST_SLOT, HELD, LOOSE, NOTHING, Kind, Verb
+from memenvs.tasks.text.world.state import CARRIED, CLOSED_DOOR, NO_DOOR, World
+from memenvs.tasks.text.world.terms import FIRST_SLOT, LOOSE, NOTHING, Verb
 
 
 @rule
@@ -36,74 +36,88 @@ def observe_world(state: World, dials: WorldDials, out: Observation) -> None:
         out[starts[EXITS] + direction] = state.neighbour[room, direction] != NOTHING
         out[starts[DOORS] + direction] = state.door[room, direction] != NO_DOOR
         out[starts[CLOSED_DOORS] + direction] = state.door[room, direction] == CLOSED_DOOR
-    fixture_room, thing_room = state.fixture_room, state.thing_room
+    here, fixture_room, lids = out[starts[FIXTURES] :], state.fixture_room, dials.lids
     for fixture in range(len(fixture_room)):
-        if fixture_room[fixture] == room:
-            out[starts[FIXTURES] + fixture] = 1
-            out[starts[CLOSED] + fixture] = state.closed[fixture]
-            out[starts[LOCKED] + fixture] = state.locked[fixture]
-    things, spots = out[starts[THINGS] :], dials.spots
+        here[fixture] = fixture_room[fixture] == room
+    for index in range(len(lids)):
+        fixture = lids[index]
+        present = fixture_room[fixture] == room
+        out[starts[CLOSED] + fixture] = present & state.closed[fixture]
+        out[starts[LOCKED] + fixture] = present & state.locked[fixture]
+    things, thing_room = out[starts[THINGS] :], state.thing_room
     for thing in range(len(thing_room)):
         if thing_room[thing] == CARRIED:
-            things[thing * spots + HELD] = 1
-        elif thing_room[thing] == room and in_sight(state, thing):
+            things[thing] = 1
+        elif thing_room[thing] == room:
             holder = state.thing_fixture[thing]
-            spot = LOOSE if holder == NOTHING else FIRST_SLOT + int(state.fixture_slot[holder])
-            things[thing * spots + spot] = 1
+            if holder == NOTHING:
+                things[LOOSE * len(thing_room) + thing] = 1
+            else:
+                spot = FIRST_SLOT + int(state.fixture_slot[holder])
+                things[spot * len(thing_room) + thing] = not state.closed[holder]
 
 
 @rule
 def holds(observation: Observation, dials: WorldDials, thing: int) -> bool:
-    return bool(observation[dials.starts[THINGS] + thing * dials.spots + HELD] > 0)
+    return bool(observation[dials.starts[THINGS] + thing] > 0)
 
 
 @rule
-def mask_world(observation: Observation, dials: WorldDials, out: Array) -> None:
-    """Mark the shared commands that would not be refused.
+def mask_world(observation: Observation, dials: WorldDials, out: Array) -> int:
+    """Mark the shared commands that would not be refused, and return how many things are held.
 
     It reads the observation alone, so it cannot tell which key fits. `look` and `inventory` show
     nothing new and stay masked; a game in which nothing else may be possible calls `offer_look`.
+    The loops avoid branches on what is in the room, which a processor cannot predict.
     """
     starts, first = dials.starts, dials.first_actions
     for direction in range(4):
-        shut = observation[starts[CLOSED_DOORS] + direction] > 0
-        if observation[starts[EXITS] + direction] > 0 and not shut:
-            out[first[Verb.GO.value, direction]] = 1
-        if dials.doors > 0 and observation[starts[DOORS] + direction] > 0:
-            out[first[Verb.OPEN_DOOR.value if shut else Verb.CLOSE_DOOR.value, direction]] = 1
-    has_key = _mask_things(observation, dials, out)
-    here = observation[starts[FIXTURES] : starts[FIXTURES + 1]]
-    for fixture in range(len(here)):
-        if here[fixture] > 0:
-            verb = Verb.OPEN if observation[starts[CLOSED] + fixture] > 0 else Verb.CLOSE
-            if observation[starts[LOCKED] + fixture] > 0:
-                verb = Verb.UNLOCK
-            if first[verb.value, fixture] != NOTHING and (has_key or verb != Verb.UNLOCK):
-                out[first[verb.value, fixture]] = 1
+        shut = observation[starts[CLOSED_DOORS] + direction]
+        out[first[Verb.GO.value, direction]] = observation[starts[EXITS] + direction] > shut
+        if dials.doors > 0:
+            has_door = observation[starts[DOORS] + direction]
+            out[first[Verb.OPEN_DOOR.value, direction]] = shut > 0
+            out[first[Verb.CLOSE_DOOR.value, direction]] = has_door > shut
+    has_key = False
+    for key in range(dials.key_count):
+        has_key |= holds(observation, dials, key)
+    here, closed = observation[starts[FIXTURES] :], observation[starts[CLOSED] :]
+    locked, lids = observation[starts[LOCKED] :], dials.lids
+    for index in range(len(lids)):
+        fixture = lids[index]
+        out[first[Verb.OPEN.value, fixture]] = closed[fixture] > locked[fixture]
+        out[first[Verb.CLOSE.value, fixture]] = here[fixture] > closed[fixture]
+        if dials.key_count:
+            out[first[Verb.UNLOCK.value, fixture]] = has_key & (locked[fixture] > 0)
+    return _mask_things(observation, dials, out)
 
 
 @rule
-def _mask_things(observation: Observation, dials: WorldDials, out: Array) -> bool:
-    """Mark take, drop and read, and return whether a key is in hand."""
-    first, kinds, spots = dials.first_actions, dials.thing_kinds, dials.spots
-    things = observation[dials.starts[THINGS] : dials.starts[THINGS + 1]]
-    carried, has_key = 0, False
-    if dials.hands < len(kinds):
-        for thing in range(len(kinds)):
-            carried += int(things[thing * spots + HELD] > 0)
-    for index in range(len(things)):
-        if things[index] > 0:
-            thing, spot = divmod(index, spots)
-            if first[Verb.READ.value, thing] != NOTHING:
-                out[first[Verb.READ.value, thing]] = 1
-            if kinds[thing] == Kind.NOTICE:
-                continue
-            if spot == HELD:
-                out[first[Verb.DROP.value, thing]] = 1
-                has_key |= kinds[thing] == Kind.KEY
-            elif carried < dials.hands:
-                out[first[Verb.TAKE.value, thing]] = 1
-    return has_key
+def _mask_things(observation: Observation, dials: WorldDials, out: Array) -> int:
+    """Mark take, drop and read."""
+    first, count, portables = dials.first_actions, len(dials.thing_kinds), dials.portables
+    things = observation[dials.starts[THINGS] :]
+    takes, drops = out[first[Verb.TAKE.value, 0] :], out[first[Verb.DROP.value, 0] :]
+    carried = 0
+    for thing in range(portables):
+        drops[thing] = things[thing] > 0
+        carried += int(things[thing] > 0)
+    for spot in range(LOOSE, dials.spots):
+        lying = things[spot * count :]
+        for thing in range(portables):
+            takes[thing] |= lying[thing] > 0
+    notes = dials.notes
+    for index in range(len(notes)):
+        out[first[Verb.READ.value, notes[index]]] = takes[notes[index]] | drops[notes[index]]
+    if portables < count:
+        reads = out[first[Verb.READ.value, portables] :]
+        pinned = things[LOOSE * count + portables :]
+        for notice in range(count - portables):
+            reads[notice] = pinned[notice] > 0
+    if carried >= dials.hands:
+        for thing in range(portables):
+            takes[thing] = 0
+    return carried
 
 
 @rule

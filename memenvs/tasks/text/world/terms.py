@@ -112,7 +112,7 @@ class Stock:
 
     rooms: tuple[str, ...]
     fixtures: tuple[Named, ...]  # those that hold things come first
-    things: tuple[Named, ...]  # foods come first
+    things: tuple[Named, ...]  # foods or keys come first, and notices last
     slots: int  # the most fixtures that hold things in one room
     writing_size: int  # numbers that a note's text takes in the observation
     extra_commands: tuple[tuple[str, Command], ...] = ()

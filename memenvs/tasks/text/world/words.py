@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from memenvs.engine import Observation, Words
+from memenvs.engine.words import counted
 from memenvs.tasks.text.world.dials import WorldDials
 from memenvs.tasks.text.world.parser import Parser
 from memenvs.tasks.text.world.prose import Prose, Story
 from memenvs.tasks.text.world.scene import decode, encode
 
 # The description that follows a reply still opens with the last move's event.
-_UNCHANGED = "Nothing has changed since this:"
+_UNCHANGED = "All is as it was:"
 
 
 class WorldWords(Words[WorldDials]):
@@ -25,7 +26,7 @@ class WorldWords(Words[WorldDials]):
         self._prose = Prose(dials, story)
         self._parser = Parser(dials, self._prose, usage)
         self._exact = {name: action for action, name in enumerate(action_names)}
-        self._instructions = " ".join([story.rules(dials), _shared_rules(dials), usage])
+        self._instructions = f"{story.rules(dials)}\n{_shared_rules(dials, story)}\n{usage}"
 
     def instructions(self) -> str:
         return self._instructions
@@ -48,11 +49,13 @@ class WorldWords(Words[WorldDials]):
         return f"{parsed} {_UNCHANGED}" if isinstance(parsed, str) else parsed
 
 
-def _shared_rules(dials: WorldDials) -> str:
+def _shared_rules(dials: WorldDials, story: Story) -> str:
     rules = []
     if not dials.rereadable:
         rules.append("Paper crumbles when you read it, so remember what it says.")
     if dials.doors and dials.rooms > 1:
         rules.append("A closed door must be opened before you can go through it.")
+    moves = counted(dials.max_steps or story.time_limit(dials), "move")
     rules.append("You see only the room that you are in. Type one command at a time.")
+    rules.append(f"You have {moves}, and whatever you type uses one.")
     return " ".join(rules)

@@ -1,0 +1,151 @@
+"""Return misplaced things to their homes, which are drawn anew for each episode.
+
+Question:
+    Can a memory gather many arbitrary pairings, room by room, and apply each one much later?
+
+Observation:
+    The room that the player is in, its exits, its furniture and what can be seen on or in each
+    piece, the inventory, and what the last command did. Each room has a list on its wall.
+    Straight after `read`, every thing that belongs in this room and the piece that is its home.
+    Nothing shows whether a move was right.
+
+Actions:
+    `go`, `open`, `close`, `read`, `take`, `drop` and `put`, each with its objects.
+
+Reward:
+    1 for lifting a thing that is not at home, and 1 for putting a thing at home. -1 for lifting a
+    thing from its home, and -1 for putting one anywhere else, the floor too. So putting a thing
+    down and lifting it again adds up to nothing.
+
+Ending:
+    Won when every thing is at home. Lost on earning -1 more than `mistakes` times, which keeps
+    trial and error from replacing the lists. Score is points over 2 x `misplaced`, and at least 0.
+    The time limit is 6 x (`rooms` + `misplaced`) + 2 x `containers` + 20 steps.
+
+Notes:
+    A thing's home is any piece of furniture with equal chance, so common sense does not help. A
+    misplaced thing starts on any other piece with equal chance.
+
+    The memoryless policy makes one sure move after each list. It also lifts things unread when
+    most are misplaced, and in a single room it chooses what to lift so that the choice hints at
+    where the thing goes.
+
+    `split` changes the things and the furniture.
+
+Source:
+    Inspired by Cleaning in AriGraph (arXiv 2407.04363), whose scoring we follow. The default has
+    its numbers of rooms, surfaces, containers, things and misplaced things, and its time limit.
+    There the map is fixed, homes follow from common sense, and the game is never won or lost.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+
+from memenvs.engine import Task
+from memenvs.engine.words import counted, join
+from memenvs.tasks.text.cleaning import rules
+from memenvs.tasks.text.cleaning.players import Solver, listed, memoryless
+from memenvs.tasks.text.cleaning.rules import CleaningDials
+from memenvs.tasks.text.world.actions import score
+from memenvs.tasks.text.world.dials import END
+from memenvs.tasks.text.world.prose import Story, preposition, split_list
+from memenvs.tasks.text.world.scene import Scene
+from memenvs.tasks.text.world.senses import revealed_size
+from memenvs.tasks.text.world.terms import Kind, Named
+from memenvs.tasks.text.world.words import WorldWords
+
+
+def explain(dials: CleaningDials) -> str:
+    penalty = "The first such mistake loses the game."
+    if dials.mistakes:
+        penalty = f"You may make {counted(dials.mistakes, 'such mistake')}; one more and you lose."
+    return (
+        f"Tidy the house. It has {counted(dials.rooms, 'room')} and "
+        f"{counted(dials.things, 'thing')}, each with a home on or in a piece of furniture, and "
+        f"{dials.misplaced} of them {'is' if dials.misplaced == 1 else 'are'} misplaced. Homes "
+        "cannot be guessed: a list in each room names everything that belongs in that room, and "
+        "where. You earn a point for taking a misplaced thing and a point for putting a thing in "
+        "its home. You lose a point for taking a thing from its home, and for putting or "
+        f"dropping one anywhere else. {penalty} You can carry any number of things, and you win "
+        "when everything is at home."
+    )
+
+
+def write_list(scene: Scene, dials: CleaningDials) -> str:
+    homes, stock = listed(scene, dials), dials.stock
+    sentences = []
+    for fixture in scene.fixtures:
+        if things := [stock.things[thing].name for thing in homes if homes[thing] == fixture]:
+            home = stock.fixtures[fixture]
+            verb = "belong" if things[1:] else "belongs"
+            sentences.append(f"The {join(things)} {verb} {preposition(home)} the {home.name}.")
+    return " ".join(sentences) or "Nothing belongs in this room."
+
+
+def read_list(text: str, scene: Scene, dials: CleaningDials) -> list[int]:
+    pieces = [dials.stock.fixtures[fixture].name for fixture in scene.fixtures]
+    return [
+        dials.stock.things.index(Named(name, Kind.ITEM)) * dials.slots + pieces.index(home)
+        for things, home in re.findall(r"The (.+?) belongs? [io]n the (.+?)\.", text)
+        for name in split_list(things)
+    ]
+
+
+def time_limit(dials: CleaningDials) -> int:
+    return 6 * (dials.rooms + dials.misplaced) + 2 * dials.containers + 20
+
+
+STORY = Story(
+    opening="The house needs tidying.",
+    won="Everything is in its place. You have won!",
+    lost="That was one mistake too many, and you have lost.",
+    rules=explain,
+    time_limit=time_limit,
+    commands=("put X on Y", "put X in Y"),
+    write=write_list,
+    read=read_list,
+)
+
+TASK = Task(
+    name="Cleaning",
+    family="text",
+    doc=__doc__,
+    dials=CleaningDials,
+    presets={
+        "Easy": {
+            "rooms": 1,
+            "surfaces": 3,
+            "containers": 0,
+            "things": 4,
+            "misplaced": 2,
+            "mistakes": 0,
+        },
+        "Hard": {
+            "rooms": 16,
+            "loops": 3,
+            "doors": 0.5,
+            "surfaces": 32,
+            "containers": 12,
+            "things": 48,
+            "misplaced": 20,
+        },
+    },
+    state=rules.House,
+    actions=lambda dials: list(dials.commands),
+    observation_size=lambda dials: int(dials.starts[END]),
+    hidden_size=lambda dials: revealed_size(dials) + dials.things * len(dials.stock.fixtures) + 1,
+    time_limit=time_limit,
+    max_return=lambda dials: 2 * dials.misplaced,
+    reset=rules.reset,
+    step=rules.step,
+    observe=rules.observe,
+    reveal=rules.reveal,
+    score=score,
+    mask=rules.mask,
+    public=("points", "max_points"),
+    solver=Solver,
+    memoryless=memoryless,
+    words=functools.partial(WorldWords, story=STORY),
+)
