@@ -1,0 +1,104 @@
+"""A cell of a plan: the runs of one agent on one task, and their folders."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from memenvs.baselines.benchmark.records import Planned, Run, TaskKey
+from memenvs.baselines.ppo.config import RunConfig
+from memenvs.baselines.ppo.folder import as_json
+
+NEAR_TIE = 0.01  # of score
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One agent on one task: a grid of tuning runs, and then a final run for each seed."""
+
+    config: RunConfig  # of a final run, but for the seed; its learning rate is the id's default
+    seeds: tuple[int, ...]
+    learning_rates: tuple[float, ...]
+    tuning_seeds: tuple[int, ...]
+    tuning_share: float
+    module: str  # that registers the id, or ""
+    core_digest: str | None  # of the file of a user's core
+    beside: str | None  # the stored results that hold its rivals
+
+    @property
+    def task(self) -> TaskKey:
+        return TaskKey.of(self.config.id, self.config.dials)
+
+    @property
+    def folder(self) -> Path:
+        name = re.sub(r"[^\w=.-]+", "_", self.task.label).lstrip("._")
+        if len(name) > 100:
+            name = f"{name[:80]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+        # The prefix keeps a class named GRU apart from gru where file names ignore case.
+        return Path(name) / (("own-" if self.core_digest else "") + self.config.agent)
+
+    def planned(self) -> Planned:
+        config = self.config
+        return Planned(
+            id=config.id,
+            dials=dict(config.dials),
+            agent=config.agent,
+            seeds=list(self.seeds),
+            beside=self.beside,
+        )
+
+    def recipe(self) -> dict[str, Any]:
+        """All that decides a run's result, apart from its seed."""
+        own = ("learning_rates", "tuning_seeds", "tuning_share", "core_digest")
+        shared = ("id", "dials", "steps", "episodes", "core_options")
+        return as_json(
+            {key: getattr(self.config, key) for key in shared}
+            | {key: value for key, value in self.config.settings.items() if key != "learning_rate"}
+            | {key: getattr(self, key) for key in own}
+        )
+
+    def tuning_runs(self) -> dict[Path, RunConfig]:
+        """The grid, by folder. One learning rate needs none."""
+        steps = math.ceil((self.config.steps or 0) * self.tuning_share)
+        return {
+            self.folder / "tuning" / f"rate-{rate}-seed-{seed}": dataclasses.replace(
+                self._at(rate, seed), steps=steps, tuning=True
+            )
+            for rate in (self.learning_rates if len(self.learning_rates) > 1 else ())
+            for seed in self.tuning_seeds
+        }
+
+    def final_runs(self, rate: float) -> dict[Path, RunConfig]:
+        """A run for each seed, by folder."""
+        return {self.folder / f"seed-{seed}": self._at(rate, seed) for seed in self.seeds}
+
+    def all_runs(self) -> dict[Path, RunConfig]:
+        """Tuning and final runs, before the final ones' learning rate is known."""
+        return self.tuning_runs() | self.final_runs(self.learning_rates[0])
+
+    def best_rate(self, grid: Sequence[Run]) -> float:
+        """The rate with the best mean tuning score; of near ties, the one that learnt soonest.
+
+        A rate that lacks a seed has diverged, and is not chosen.
+        """
+        scores, areas = {}, {}
+        for rate in self.learning_rates:
+            runs = [run for run in grid if run.settings["learning_rate"] == rate]
+            if len(runs) == len(self.tuning_seeds):
+                scores[rate] = fmean(run.score for run in runs)
+                areas[rate] = fmean([score for run in runs for _, score in run.curve] or [0])
+        if not scores:
+            raise ValueError("training diverged at every learning rate")
+        close = [rate for rate in scores if scores[rate] >= max(scores.values()) - NEAR_TIE]
+        return max(close, key=areas.__getitem__)
+
+    def _at(self, rate: float, seed: int) -> RunConfig:
+        settings = {**self.config.settings, "learning_rate": rate}
+        return dataclasses.replace(self.config, seed=seed, settings=settings)

@@ -1,0 +1,122 @@
+"""Training on an existing Dask cluster. Files travel with each job, so no disk is shared."""
+
+from __future__ import annotations
+
+import contextlib
+import secrets
+import tempfile
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+
+import distributed
+
+from memenvs.baselines.benchmark.processes import Answer, Job, LocalPool, OnSteps
+from memenvs.baselines.ppo import folder as files
+from memenvs.engine.files import write_atomically
+
+CONNECT_SECONDS = 10
+# In the order of writing: the result comes last, as it says that the run is finished.
+_CARRIED = (files.CONFIG, files.PROGRESS, files.MODEL, files.CHECKPOINT, files.RESULT)
+
+# On a cluster's machine: each benchmark's worker processes, and a folder for the user's files.
+_guests: dict[str, tuple[LocalPool, tempfile.TemporaryDirectory[str]]] = {}
+_guests_lock = threading.Lock()
+
+
+class ClusterPool:
+    """Each of the cluster's threads trains one run. Dask starts a lost machine's runs again."""
+
+    most = 512  # jobs handed over at once; a cluster that scales on demand needs to see a queue
+
+    def __init__(self, address: str) -> None:
+        try:
+            self._client = distributed.Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise ValueError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        self._token = secrets.token_hex(8)
+        self._waiting: set[distributed.Future[tuple[Answer, dict[str, bytes]]]] = set()
+
+    def slots(self) -> int:
+        return sum(self._client.nthreads().values())
+
+    def run(self, job: Job, on_steps: OnSteps) -> Answer:
+        folder = job["folder"] and Path(job["folder"])
+        begun = _read_run(folder) if folder else {}
+        future = self._client.submit(
+            _visit, self._token, _Luggage(job, _sources(job), begun), pure=False
+        )
+        self._waiting.add(future)
+        try:
+            answer, made = future.result()
+        finally:
+            self._waiting.discard(future)
+        if folder:
+            _write_run(folder, made)
+        return dict(answer)
+
+    def close(self) -> None:
+        with contextlib.suppress(Exception):  # the cluster may be gone
+            if self._client.status == "running":
+                self._client.cancel(list(self._waiting))
+                self._client.run(_leave, self._token, on_error="ignore")
+        self._client.close()
+
+
+class _Luggage:
+    """Opaque to Dask, which would otherwise search plain containers for tasks."""
+
+    def __init__(self, job: Job, sources: dict[str, bytes], run: dict[str, bytes]) -> None:
+        self.job, self.sources, self.run = job, sources, run
+
+
+def _sources(job: Job) -> dict[str, bytes]:
+    """The file of a user's core, and the one that registers a user's task, if it is one file."""
+    paths = [Path(job["search"]) / f"{job['module'].removesuffix('.py')}.py"]
+    if (source := str(job["config"]["core"]).rpartition(":")[0]).endswith(".py"):
+        paths.append(Path(source))
+    return {path.name: path.read_bytes() for path in paths if path.is_file()}
+
+
+def _read_run(folder: Path) -> dict[str, bytes]:
+    return {name: (folder / name).read_bytes() for name in _CARRIED if (folder / name).exists()}
+
+
+def _write_run(folder: Path, contents: Mapping[str, bytes]) -> None:
+    for name in _CARRIED:
+        if name in contents:
+            write_atomically(folder / name, contents[name])
+
+
+def _visit(token: str, luggage: _Luggage) -> tuple[Answer, dict[str, bytes]]:
+    """Runs on the cluster: do one job in a temporary folder, and send its files back."""
+    with _guests_lock:
+        if token not in _guests:
+            _guests[token] = LocalPool(1), tempfile.TemporaryDirectory(prefix="memenvs-")
+        pool, home = _guests[token]
+        for name, content in luggage.sources.items():
+            write_atomically(Path(home.name) / name, content)
+    job = {**luggage.job, "search": home.name}
+    source, _, name = str(job["config"]["core"]).rpartition(":")
+    if source.endswith(".py"):
+        file = source.replace("\\", "/").rpartition("/")[2]
+        job["config"] = job["config"] | {"core": f"{Path(home.name) / file}:{name}"}
+    with tempfile.TemporaryDirectory(dir=home.name) as folder:
+        _write_run(Path(folder), luggage.run)
+        answer = pool.run(job | {"folder": job["folder"] and folder}, lambda steps: None)
+        return answer, _read_run(Path(folder))
+
+
+def _leave(token: str) -> None:
+    """Runs on the cluster: end a benchmark's processes, off the worker's event loop."""
+    with _guests_lock:
+        guest = _guests.pop(token, None)
+
+    def tidy() -> None:
+        if guest is not None:
+            guest[0].close()
+            guest[1].cleanup()
+
+    threading.Thread(target=tidy, daemon=True).start()

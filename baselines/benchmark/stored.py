@@ -1,0 +1,141 @@
+"""The published results that ship with the package, and the stored reference scores."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memenvs.baselines.benchmark.records import (
+    Results,
+    Run,
+    TaskKey,
+    is_task,
+    planned_from,
+    run_from,
+    task_of,
+)
+from memenvs.engine.certificate import certify
+from memenvs.engine.files import check_format, read_json, write_atomically
+from memenvs.registry import suggestion
+
+REFERENCE = Path(__file__).parents[1] / "reference"
+RESULTS = REFERENCE / "results"
+FORMAT = 1
+
+
+class Anchors(NamedTuple):
+    """The reference players' scores on a task, between which scores are scaled."""
+
+    random: float
+    memoryless: float
+    solver: float
+    version: int | None  # of the stored values; None if they were measured just now
+
+    def scale(self, score: float) -> float | None:
+        """0 for the memoryless policy and 1 for the solver; None if the solver is no better."""
+        gap = self.solver - self.memoryless
+        return (score - self.memoryless) / gap if gap > 0.01 else None
+
+
+def stored_names() -> list[str]:
+    """The names of the results that ship with this release."""
+    return sorted(path.stem for path in RESULTS.glob("*.json"))
+
+
+def stored_runs(name: str) -> list[Run]:
+    """The runs stored under a name, tuning runs included."""
+    return read_stored(name).runs
+
+
+def read_stored(name: str) -> Results:
+    """The runs stored under a name, and those that were planned."""
+    record, source = _stored_record(name), f"stored:{name.lower()}"
+    return Results(
+        [run_from(run, source) for run in record["runs"]],
+        [planned_from(planned, source) for planned in record["planned"]],
+    )
+
+
+def _stored_record(name: str) -> dict[str, Any]:
+    names = stored_names()
+    if name.lower() not in names:
+        hint = suggestion(name, names) or f"; it has {', '.join(names) or 'none'}"
+        raise ValueError(f"this release has no stored results named {name!r}{hint}")
+    path = RESULTS / f"{name.lower()}.json"
+    record = read_json(path)
+    check_format(record, FORMAT, path)
+    if not all(isinstance(record.get(key), list) for key in ("runs", "planned")):
+        raise ValueError(f"{path} needs the lists 'runs' and 'planned'")
+    return record
+
+
+def write_stored(name: str, results: Results) -> None:
+    """Store results with their tasks' anchors, a record to a line so that changes can be read."""
+    tasks = dict.fromkeys(map(task_of, results.runs))
+    tables = {
+        "anchors": [
+            {"id": task.id, "dials": task.dials, **found._asdict()}
+            for task in tasks
+            if (found := anchors(task))
+        ],
+        "planned": [dataclasses.asdict(planned) for planned in results.planned],
+        "runs": [dataclasses.asdict(run) for run in results.runs],
+    }
+
+    def line(record: dict[str, Any]) -> str:
+        kept = {k: v for k, v in record.items() if k not in ("source", "beside", "version")}
+        return json.dumps(kept, separators=(",", ":"), allow_nan=False)
+
+    parts = [f'"format_version": {FORMAT}']
+    parts += [f'"{key}": [\n' + ",\n".join(map(line, rows)) + "\n]" for key, rows in tables.items()]
+    write_atomically(RESULTS / f"{name}.json", "{" + ",\n".join(parts) + "}\n")
+
+
+def with_rivals(own: Results, names: Iterable[str] = ()) -> Results:
+    """Add the named stored results whole, and those that a plan asks for on its own tasks.
+
+    A stored agent that was also run here keeps apart, as "name (stored)".
+    """
+    wanted: dict[str, set[TaskKey] | None] = {name.lower(): None for name in names}
+    for planned in own.planned:
+        if planned.beside and (tasks := wanted.setdefault(planned.beside, set())) is not None:
+            tasks.add(task_of(planned))
+    merged = Results([*own.runs], [*own.planned], [*own.lives], [*own.notes])
+    local = {run.agent for run in own.runs} | {planned.agent for planned in own.planned}
+
+    def select(records: Iterable[Any], tasks: set[TaskKey] | None) -> list[Any]:
+        return [
+            dataclasses.replace(one, agent=f"{one.agent} (stored)") if one.agent in local else one
+            for one in records
+            if tasks is None or task_of(one) in tasks
+        ]
+
+    for name, tasks in wanted.items():
+        absent = tasks is not None and name not in stored_names()
+        stored = Results() if absent else read_stored(name)
+        runs = select(stored.runs, tasks)
+        merged.runs += runs
+        merged.planned += select(stored.planned, tasks)
+        if not runs:
+            merged.notes.append(f"This release stores no results of '{name}' on these tasks.")
+    return merged
+
+
+def anchors(task: TaskKey) -> Anchors | None:
+    """The stored scores of an id at these dials, or else measured ones. None if it is no task."""
+    path = REFERENCE / "scores.json"
+    table = read_json(path)
+    check_format(table, FORMAT, path)
+    entries = [entry | {"id": env_id} for env_id, entry in table["scores"].items()]
+    for name in stored_names():
+        entries += _stored_record(name).get("anchors", [])
+    for entry in entries:
+        if entry["id"] == task.id and TaskKey.of(task.id, entry["dials"]) == task:
+            return Anchors(entry["random"], entry["memoryless"], entry["solver"], table["version"])
+    if not is_task(task.id):
+        return None
+    measured = certify(task.id, **task.dials)
+    return Anchors(measured.random, measured.memoryless, measured.solver, None)

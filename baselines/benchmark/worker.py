@@ -1,0 +1,116 @@
+"""A process that trains the runs it is sent, one JSON line each, until its input closes.
+
+Runs get processes of their own, on a cluster too, so that a crash costs one run and CPU seconds
+count one run. The process is kept for the next run, as importing torch takes seconds.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import importlib
+import json
+import os
+import queue
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+import memenvs
+from memenvs.baselines.ppo.runs import Progress, RunConfig, train_run
+
+PROBE_ROLLOUTS = 4
+PROBE_SECONDS = 1.0
+SECONDS_TO_SAVE = 20.0  # after the input closes
+LOCK_FILE = ".lock"
+
+
+class _Stop(Exception):
+    """Ends training after the current update. The trainer saves a checkpoint first."""
+
+
+def main() -> None:
+    """Answer each job with {"steps": n} lines, and then one line that has "done"."""
+    jobs_in, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)  # a core's own prints must not pass for answers
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    jobs: queue.Queue[bytes] = queue.Queue()
+    closed = threading.Event()
+
+    def listen() -> None:
+        for line in jobs_in:
+            jobs.put(line)
+        closed.set()
+        jobs.put(b"")
+        time.sleep(SECONDS_TO_SAVE)
+        os._exit(1)
+
+    def answer(**message: Any) -> None:
+        answers.write(json.dumps(message).encode() + b"\n")
+
+    def report(progress: Progress) -> None:
+        if closed.is_set():
+            raise _Stop("interrupted")
+        answer(steps=progress.steps)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while (line := jobs.get()) and not closed.is_set():
+        answer(done=True, **attempt(json.loads(line), report))
+    os._exit(0)  # everything is saved, and tearing torch down takes a second
+
+
+def attempt(job: Mapping[str, Any], report: Callable[[Progress], None]) -> dict[str, Any]:
+    """`perform`, with a failure as an answer."""
+    try:
+        return perform(job, report)
+    except Exception as error:
+        plain = isinstance(error, ValueError | OSError | FloatingPointError | _Stop)
+        reason = str(error) if plain else f"{type(error).__name__}: {error}"
+        return {"error": reason, "diverged": isinstance(error, FloatingPointError)}
+
+
+def perform(job: Mapping[str, Any], report: Callable[[Progress], None]) -> dict[str, Any]:
+    """Train one run to its end or, for a job with no folder, time a few of its rollouts."""
+    if job["version"] != memenvs.__version__:
+        raise ValueError(f"the worker has memenvs {memenvs.__version__}, not {job['version']}")
+    if job["module"]:
+        sys.path.append(job["search"])
+        importlib.import_module(job["module"].removesuffix(".py"))
+    config = RunConfig(**job["config"])
+    source = str(config.core).rpartition(":")[0]
+    if source.endswith(".py"):
+        digest = hashlib.sha256(Path(source).read_bytes()).hexdigest()
+        if not digest.startswith(job["core_digest"]):
+            raise ValueError(f"{source} has changed since the benchmark began")
+    if job["folder"] is None:
+        return {"seconds_per_step": _probe(config)}
+    folder = Path(job["folder"])
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / LOCK_FILE):  # the worker of a killed benchmark may still be saving
+        train_run(config, folder, resume=True, on_progress=report)
+    return {}
+
+
+def _probe(config: RunConfig) -> float:
+    marks = [(0, 0.0)]
+
+    def mark(progress: Progress) -> None:
+        marks.append((progress.steps, progress.row["cpu_seconds"]))
+        slow = len(marks) > 2 and marks[-1][1] - marks[1][1] > PROBE_SECONDS
+        if slow or len(marks) > PROBE_ROLLOUTS or progress.steps >= progress.total_steps:
+            raise _Stop
+
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(_Stop):
+        train_run(config, folder, on_progress=mark)
+    first = marks[min(1, len(marks) - 2)]  # the first rollout pays for warming up
+    return (marks[-1][1] - first[1]) / (marks[-1][0] - first[0])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+"""Tables as Markdown, LaTeX and HTML. Names come from users' files, so all text is escaped."""
+
+from __future__ import annotations
+
+import base64
+import html
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from memenvs.baselines.report.tables import Table
+
+TITLE = "memenvs report"
+SIGNATURE = '<meta name="generator" content="memenvs report">'
+LATEX_ROWS = 40  # to a page
+_LATEX = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    **{char: f"{{{char}}}" for char in "[]*`"},  # a row must not start with the first three
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': "''",
+    "±": r"$\pm$",
+    "†": r"$\dagger$",
+}
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[margin=2cm]{geometry}
+\usepackage{booktabs}
+\usepackage{graphicx}
+\begin{document}
+"""
+
+
+class Figure(NamedTuple):
+    """A picture, in the two formats that the documents use."""
+
+    caption: str
+    png: bytes
+    pdf: bytes
+
+
+def markdown_table(table: Table) -> str:
+    """The table and its caption."""
+    lines = ["| " + " | ".join(map(_markdown, row)) + " |" for row in (table.header, *table.rows)]
+    lines.insert(1, "|---" + "|--:" * (len(table.header) - 1) + "|")
+    return "\n".join([*lines, "", _markdown(table.caption)])
+
+
+def markdown(tables: Sequence[Table], figures: Mapping[str, Figure], notes: Sequence[str]) -> str:
+    parts = [f"# {TITLE}", "\n".join(f"- {_markdown(note)}" for note in notes)]
+    for table in tables:
+        parts += [f"## {table.title}", markdown_table(table)]
+        if figure := figures.get(table.name):
+            parts += [f"![{table.title}]({table.name}.png)", figure.caption]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def latex_table(table: Table) -> str:
+    """Floats for `\\input`, no wider than the line. They use booktabs and graphicx."""
+    lines = []
+    for first in range(0, len(table.rows), LATEX_ROWS):
+        rows = [table.header, *table.rows[first : first + LATEX_ROWS]]
+        header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in rows)
+        caption = "Continued." if first else _latex(f"{table.caption:.1500}")
+        lines += [
+            r"\begin{table}[htbp]",
+            r"\centering",
+            rf"\caption{{{table.title}. {caption}}}",
+            *([] if first else [rf"\label{{tab:{table.name}}}"]),
+            r"\smallskip",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
+            *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def latex(tables: Sequence[Table], figures: Mapping[str, Figure], notes: Sequence[str]) -> str:
+    lines = [rf"\section*{{{TITLE}}}", *(rf"\noindent {_latex(note)}\par" for note in notes)]
+    for table in tables:
+        lines.append(rf"\input{{{table.name}.tex}}")
+        if figure := figures.get(table.name):
+            size = r"width=\linewidth,height=0.8\textheight,keepaspectratio"
+            lines += [
+                r"\begin{figure}[htbp]",
+                rf"\centering\includegraphics[{size}]{{{table.name}.pdf}}",
+                rf"\caption{{{_latex(figure.caption)}}}",
+                r"\end{figure}",
+            ]
+    return _PREAMBLE + "\n".join([*lines, r"\end{document}"]) + "\n"
+
+
+def page(tables: Sequence[Table], figures: Mapping[str, Figure], notes: Sequence[str]) -> str:
+    """One HTML file that needs no other, and runs no script."""
+
+    def tagged(tag: str, texts: Sequence[str]) -> str:
+        return "".join(f"<{tag}>{html.escape(_printable(text))}</{tag}>" for text in texts)
+
+    links = "".join(f'<a href="#{table.name}">{table.title}</a>' for table in tables)
+    parts = [
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
+        SIGNATURE,
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{TITLE}</title>",
+        f"<style>\n{Path(__file__).with_name('page.css').read_text()}</style>",
+        f"<h1>{TITLE}</h1>\n<nav>{links}</nav>",
+        f"<ul>{tagged('li', notes)}</ul>" if notes else "",
+    ]
+    for table in tables:
+        body = "\n".join(f"<tr>{tagged('td', row)}</tr>" for row in table.rows)
+        parts += [
+            f'<h2 id="{table.name}">{table.title}</h2>',
+            tagged("p", [table.caption]),
+            f'<div class="wide"><table>\n<thead><tr>{tagged("th", table.header)}</tr></thead>',
+            f"<tbody>\n{body}\n</tbody></table></div>",
+        ]
+        if figure := figures.get(table.name):
+            image = f"data:image/png;base64,{base64.b64encode(figure.png).decode()}"
+            parts.append(f'<figure><img alt="{html.escape(figure.caption)}" src="{image}">')
+            parts.append(f"{tagged('figcaption', [figure.caption])}</figure>")
+    return "\n".join([*filter(None, parts), "</html>\n"])
+
+
+def _printable(text: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+def _markdown(text: str) -> str:
+    """An underscore inside a word marks nothing up, and is left alone for plain-text readers."""
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _printable(text))
+
+
+def _latex(text: str) -> str:
+    def escape(char: str) -> str:
+        known = char.isascii() or ("À" <= char <= "ÿ" and char not in "ÐÞðþ")
+        return _LATEX.get(char, char if known else f"{{[}}U+{ord(char):04X}{{]}}")
+
+    escaped = re.sub(r"-(?=-)", "-{}", "".join(map(escape, _printable(text))))
+    return re.sub(r"(?<![^ ])-(?=\d)", "$-$", escaped)

@@ -1,0 +1,98 @@
+"""The report's CSV files, with figures at full precision."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from memenvs.baselines.benchmark.records import Run, task_of
+from memenvs.baselines.report.comparison import SOLVED, Comparison
+from memenvs.baselines.report.kinds import kind_of
+from memenvs.baselines.report.statistics import standard_error
+from memenvs.baselines.report.tables import life_key, ranks
+
+SHEETS = ("runs", "summary", "ranking", "curves", "lifelong")
+_RUN_COLUMNS = (
+    *("score", "score_error", "greedy_score", "success_rate", "episodes", "episode_seeds"),
+    *("view", "steps", "cpu_seconds", "parameters", "state_size", "source"),
+)
+
+
+def all_sheets(found: Comparison) -> dict[str, str]:
+    """The text of each sheet that has rows, by name."""
+    runs = [_run_row(found, run) for run in (*found.runs, *found.tuning)]
+    ranking = [
+        {"agent": agent, "iqm": value, "low": ends and ends[0], "high": ends and ends[1]}
+        for agent, (value, ends) in ranks(found).items()
+    ]
+    curves = [
+        _who(run) | {"steps": steps, "score": score}
+        for run in found.runs
+        for steps, score in run.curve
+    ]
+    lives = [
+        dict(zip(("suite", "scenario", "method"), life_key(life, found.lives), strict=True))
+        | {"seed": life.seed, "steps": life.steps, "cpu_seconds": life.cpu_seconds}
+        | {"task_information": life.task_information, "stored_bytes": life.stored_bytes}
+        | life.metrics
+        for life in found.lives
+    ]
+    sheets = zip(SHEETS, (runs, _summary(found), ranking, curves, lives), strict=True)
+    return {name: _text(rows) for name, rows in sheets if rows}
+
+
+def _who(run: Run) -> dict[str, Any]:
+    return {"task": task_of(run).label, "agent": run.agent, "seed": run.seed}
+
+
+def _run_row(found: Comparison, run: Run) -> dict[str, Any]:
+    ends = found.anchors.get(task_of(run)) if run.episode_seeds != "tuning" else None
+    return (
+        _who(run)
+        | {"scaled_score": ends and ends.scale(run.score)}
+        | {column: getattr(run, column) for column in _RUN_COLUMNS}
+        | {"learning_rate": run.settings.get("learning_rate"), "id": run.id}
+        | {key: json.dumps(getattr(run, key)) for key in ("dials", "core_options", "wrappers")}
+    )
+
+
+def _summary(found: Comparison) -> list[dict[str, Any]]:
+    rows = []
+    for (task, agent), entry in found.entries.items():
+        ends, scaled = found.anchors.get(task), found.scaled(task, agent)
+        rows.append(
+            {
+                "task": task.label,
+                "agent": agent,
+                "kind": kind_of(task),
+                "runs": len(entry.runs),
+                "missing": entry.missing,
+                "score": fmean(entry.scores) if entry.runs else None,
+                "score_error": standard_error(entry.scores),
+                "scaled_score": fmean(scaled) if scaled else None,
+                "solved": sum(score >= SOLVED for score in scaled) if scaled else None,
+                "memoryless": ends and ends.memoryless,
+                "solver": ends and ends.solver,
+                "steps": entry.steps,
+                "unequal_budget": entry.unequal,
+                "tuned": entry.tuned,
+            }
+        )
+    return rows
+
+
+def _text(rows: Sequence[Mapping[str, Any]]) -> str:
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    text = io.StringIO()
+    lines = [columns, *([row.get(column) for column in columns] for row in rows)]
+    csv.writer(text).writerows(map(_inert, line) for line in lines)
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell

@@ -1,0 +1,47 @@
+"""memenvs report"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from memenvs.cli.common import print_table
+from memenvs.engine.extras import require
+
+Folders = Annotated[tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="DIR ...")]
+Names = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="NAME")]
+
+
+def main(folders: Folders = (), out: Path = Path("report"), stored: Names = ()) -> None:
+    """Write Markdown, CSV, LaTeX and one HTML page from runs.
+
+    Args:
+        folders: Folders with benchmarks, training runs, lifelong runs or results of
+            memenvs.evaluate, at any depth.
+        out: The folder to write into.
+        stored: Add the results that ship under this name, such as quick. May be repeated.
+    """
+    require("baselines", "matplotlib")
+    from memenvs.baselines.benchmark.folders import read_folders
+    from memenvs.baselines.benchmark.stored import stored_names, with_rivals
+    from memenvs.baselines.report import tables
+    from memenvs.baselines.report.comparison import compare
+    from memenvs.baselines.report.folder import PAGE, write_report
+
+    if not folders and not stored:
+        names = ", ".join(stored_names()) or "none"
+        raise ValueError(f"name folders that hold runs, or --stored NAME (this release: {names})")
+    found = compare(with_rivals(read_folders(folders), stored))
+    if not found.runs and not found.lives:
+        cause = "; tuning runs do not count" if found.tuning else ""
+        raise ValueError(f"there is no finished run to report{cause}")
+    write_report(found, out)
+    for table in (tables.scores(found), tables.ranking(found), tables.lifelong(found.lives)):
+        if table.rows:
+            print_table(table.header, table.rows, table.title)
+            print(f"{table.caption}\n")
+    for note in tables.notes(found):
+        print(note)
+    print(f"Report: {out / PAGE}, with Markdown, CSV and LaTeX beside it.")

@@ -1,0 +1,113 @@
+import codecs
+from pathlib import Path
+
+import pytest
+
+import memenvs
+from memenvs.baselines.benchmark.plans import Part, load_plan, plan_names
+from memenvs.baselines.benchmark.records import Run
+from memenvs.baselines.cores import CORES
+from memenvs.baselines.report.kinds import kind_of
+from memenvs.cli.common import resolve_id
+
+
+def load(name="plan.toml", **part):
+    return load_plan(name, resolve_id, Part(**part))
+
+
+@pytest.mark.parametrize("name", plan_names())
+def test_within_a_task_every_core_gets_the_same_steps_settings_and_grid(name):
+    recipes = {}
+    for cell in load(name):
+        recipe = cell.recipe() | {"core_options": None}
+        assert recipes.setdefault(cell.task, recipe) == recipe
+        assert len(cell.learning_rates) == 3 and not set(cell.seeds) & set(cell.tuning_seeds)
+
+
+def test_coverage_has_every_easy_id():
+    easy = {env_id for env_id in memenvs.ids() if "-Easy-" in env_id and "memenvs/" in env_id}
+    assert {cell.config.id for cell in load("coverage")} == easy
+
+
+def test_headline_has_every_core_on_four_kinds_of_memory():
+    cells = load("headline")
+    seeds = {cell.config.agent: len(cell.seeds) for cell in cells}
+    ranked = dict.fromkeys(("lstm", "transformer", "s5", "ffm", "shm"), 10)
+    assert seeds == dict.fromkeys((*CORES, "sb3-recurrent-ppo"), 3) | ranked
+    assert len({kind_of(cell.task) for cell in cells}) == 4
+
+
+def test_rewriting_has_the_sixteen_settings_and_can_be_cut_down():
+    assert len({cell.task for cell in load("rewriting")}) == 16
+    part = load("rewriting", tasks=["tmaze corridors=1,length=5"], cores=["LSTM"], seeds=[2])
+    assert [(cell.task.label, cell.config.agent, cell.seeds) for cell in part] == [
+        ("EndlessTMaze-v0 corridors=1 length=5", "lstm", (2,)),
+        ("EndlessTMaze-v0 corridors=1 length=5 min_length=1", "lstm", (2,)),
+    ]
+
+
+def test_a_users_core_gets_the_plans_budget_and_grid(plan):
+    for mine, ours in zip(load("quick", cores=["mine.py:Mine"]), load("quick")[::3], strict=True):
+        assert mine.recipe() | {"core_digest": None} == ours.recipe()
+        assert (mine.beside, ours.beside) == ("quick", None)
+
+
+def test_attention_windows_cover_the_rollout(plan):
+    plan("n_steps = 8", "n_steps = 128")
+    assert load(cores=["transformer"])[0].config.core_options == {"window": 128}
+
+
+def test_the_best_rate_wins_and_near_ties_go_to_the_faster_learner(plan):
+    plan("[0.003]", "[0.1, 0.2, 0.3]")
+    cell = load()[0]
+
+    def best(*figures):
+        grid = [
+            Run(id="", agent="", episodes=1, score=s, curve=[[1, a]], settings={"learning_rate": r})
+            for r, (s, a) in zip(cell.learning_rates, figures, strict=False)
+        ]
+        return cell.best_rate(grid)
+
+    assert best((0.5, 0.9), (0.9, 0.1), (0.7, 0.9)) == 0.2
+    assert best((0.5, 0.9), (1.0, 0.1), (0.995, 0.5)) == 0.3
+    assert best((0.0, 0.0)) == 0.1  # the others diverged
+
+
+def test_a_plan_saved_on_windows_reads_the_same(plan):
+    clean, path = load(), Path("plan.toml")
+    text = path.read_text().replace('"gru"', '"GRU"').replace("seeds", "\nSeeds")
+    path.write_bytes(codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode())
+    assert load() == clean
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("seeds =", "seed =", "did you mean 'seeds'"),
+        ('"gru"', '"gruu"', "did you mean 'gru'"),
+        ('"gru"', '"mlp"', "twice"),
+        ('"gru"', '"gone.py:Core"', "no file"),
+        ("length = 2", "lenght = 2", "length"),
+        ("MemoryChain", "MemoryChian", "unknown id"),
+        ("steps = 256", "steps = -1", "steps"),
+        ("seeds = 2", "seeds = 1000000000", "from 1 to 100"),
+        ("seeds = 2", "seeds = [1, 1]", "different integers"),
+        ("[0.003]", "[0.1, 0.2]\ntuning_seeds = [1]", "also a tuning seed"),
+        ("[0.003]", "[nan]", "learning_rates"),
+        ("n_epochs", "learning_rate", "write learning_rates"),
+        ("n_epochs", "epochs", "did you mean 'n_epochs'"),
+        ("seeds = 2", "format_version = 2", "upgrade memenvs"),
+        ("seeds = 2", "seeds = ", "not valid TOML"),
+    ],
+)
+def test_a_mistake_in_a_plan_is_named_before_anything_trains(plan, old, new, message):
+    plan(old, new)
+    with pytest.raises(ValueError, match=message):
+        load()
+
+
+def test_a_wrong_name_or_part_is_refused():
+    with pytest.raises(ValueError, match="did you mean 'quick'"):
+        load("quik")
+    with pytest.raises(ValueError, match="no task of the plan matches 'Ballet'"):
+        load("quick", tasks=["Ballet"])
