@@ -7,7 +7,18 @@ import textwrap
 from collections.abc import Sequence
 
 from memenvs.render import style
-from memenvs.render.blocks import Beside, Block, Board, Picture, Plan, Table, Text, Tile
+from memenvs.render.blocks import (
+    Beside,
+    Block,
+    Board,
+    Meter,
+    Picture,
+    Plan,
+    Speech,
+    Table,
+    Text,
+    Tile,
+)
 
 PANEL_WIDTH = 46  # characters; a wider board or table widens its panel
 
@@ -16,7 +27,7 @@ def to_text(picture: Picture) -> str:
     """The picture as lines of ASCII, without escape codes, so that it can go in a log."""
     columns = []
     for panel in picture.panels:
-        columns.append([panel.heading, "-" * len(panel.heading), *_stacked(panel.blocks)])
+        columns.append([panel.heading, "-" * len(panel.heading), *stacked(panel.blocks)])
     widths = [max(PANEL_WIDTH, *map(len, lines)) for lines in columns]
     body = (
         " | ".join(line.ljust(width) for line, width in zip(row, widths, strict=True)).rstrip()
@@ -25,7 +36,8 @@ def to_text(picture: Picture) -> str:
     return "\n".join([f"{picture.title}   {picture.status}", *body]) + "\n"
 
 
-def _stacked(blocks: Sequence[Block]) -> list[str]:
+def stacked(blocks: Sequence[Block]) -> list[str]:
+    """The lines of some blocks, one below the other."""
     lines: list[str] = []
     for block in blocks:
         lines += [*filter(None, [block.title]), *_lines(block), ""]
@@ -34,8 +46,10 @@ def _stacked(blocks: Sequence[Block]) -> list[str]:
 
 def _lines(block: Block) -> list[str]:
     if isinstance(block, Beside):
-        return _stacked([*block.first, *block.second])[:-1]
-    if isinstance(block, Text):
+        return stacked([*block.first, *block.second])[:-1]
+    if isinstance(block, Meter):
+        return [f"{block.label}: {block.reached} of {block.total}"]
+    if isinstance(block, Text | Speech):
         paragraphs = block.text.split("\n")
         return [line for text in paragraphs for line in textwrap.wrap(text, PANEL_WIDTH)]
     if isinstance(block, Table):
@@ -78,7 +92,7 @@ def _board(board: Board) -> list[str]:
 
 def _glyph(tile: Tile) -> str:
     if tile.shape is not None and not (tile.shape == "disc" and tile.label):
-        return style.SHAPES[tile.shape][0] + tile.label
+        return style.SHAPES[tile.shape][0] + tile.label + tile.badge
     return tile.label or {style.WALL: "#", style.FOG: "~"}.get(tile.ground, ".")
 
 

@@ -26,12 +26,16 @@ class Tile(NamedTuple):
     occupied: bool = False  # the agent stands on it
     faded: bool = False  # out of the agent's sight
     caption: str = ""  # below the tile
+    badge: str = ""  # small, in a corner
+    level: float = 0.0  # the share of it that is filled, from the bottom
 
 
 EMPTY = Tile()
 WALL = Tile(ground=style.WALL)
 FOG = Tile(ground=style.FOG)
 AGENT = Tile("disc", style.INK, "@")
+ROOMY_SHAPES = ("disc", "cube", "diamond")  # a label fits inside
+MOST_TRACK = 10
 
 
 class Board(NamedTuple):
@@ -39,7 +43,7 @@ class Board(NamedTuple):
 
     rows: Sequence[Sequence[Tile | None]]
     title: str = ""
-    side: int = 44  # of a tile in pixels, where there is room
+    side: int = 64  # of a tile in pixels, where there is room
     spaced: bool = False  # separate cards rather than one floor
 
 
@@ -47,6 +51,23 @@ class Text(NamedTuple):
     """A paragraph. Line breaks are kept."""
 
     text: str
+    title: str = ""
+
+
+class Speech(NamedTuple):
+    """Words that the agent gets, in a bubble."""
+
+    text: str
+    size: int = 16
+    title: str = ""
+
+
+class Meter(NamedTuple):
+    """A count out of a total, as a bar."""
+
+    label: str
+    reached: int
+    total: int
     title: str = ""
 
 
@@ -58,6 +79,7 @@ class Table(NamedTuple):
     marked: Sequence[tuple[int, int]] = ()  # rows and columns of the cells that matter now
     faded: Sequence[tuple[int, int]] = ()
     struck: Sequence[tuple[int, int]] = ()  # crossed out
+    spacing: float = 1.5  # a row's height over the size of its letters
 
 
 class Room(NamedTuple):
@@ -71,7 +93,7 @@ class Room(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """Rooms, and passages between pairs of them, each with a label that may be empty."""
+    """Rooms, and passages between pairs of them, each labelled if its door is shut."""
 
     rooms: Sequence[Room]
     passages: Sequence[tuple[int, int, str]]
@@ -87,18 +109,22 @@ class Beside(NamedTuple):
     title: str = ""
 
 
-Block: TypeAlias = Board | Text | Table | Plan | Beside
+Block: TypeAlias = Board | Text | Speech | Meter | Table | Plan | Beside
 
 
 class Panel(NamedTuple):
+    """Speech and meters at the end of `blocks` stay at the foot, below the rest."""
+
     heading: str
     blocks: Sequence[Block]
+    look: style.Look
 
 
 class Picture(NamedTuple):
     title: str
     status: str
     panels: Sequence[Panel]
+    move: str = ""  # what the agent does next
 
 
 @dataclass(frozen=True)
@@ -127,15 +153,23 @@ def with_agent(tile: Tile) -> Tile:
     return tile._replace(occupied=True) if tile.shape or tile.label else AGENT
 
 
+def track(done: int, length: int, first: Tile, last: Tile, title: str = "") -> Board:
+    """The agent `done` of `length` steps along a path, which is drawn to scale if it is long."""
+    cells = min(length, MOST_TRACK)
+    path = [first, *[Tile("dot", style.LINE)] * (cells - 1), last]
+    here = -(-done * (cells - 1) // (length - 1)) if 0 < done < length else cells * (done > 0)
+    path[here] = with_agent(path[here]) if here in (0, cells) else AGENT
+    return Board([path], title, side=56)
+
+
 def swatch(name: str, shape: str = "disc") -> Tile:
     """A named colour, with its initial for those who cannot tell it from another."""
-    return Tile(shape, style.NAMED[name], "Gy" if name == "grey" else name[0].upper())
+    initial = "Gy" if name == "grey" else name[0].upper()
+    if shape in ROOMY_SHAPES:
+        return Tile(shape, style.NAMED[name], initial)
+    return Tile(shape, style.NAMED[name], badge=initial)
 
 
-def tally(label: str, count: int, total: int) -> Text:
-    return Text(f"{label}: {count} of {total}.")
-
-
-def described(setup: Setup, observation: Observation) -> Text:
+def described(setup: Setup, observation: Observation, size: int = 16) -> Speech:
     """The text view of an observation."""
-    return Text(setup.words.describe(observation))
+    return Speech(setup.words.describe(observation), size)

@@ -7,26 +7,37 @@ from typing import TYPE_CHECKING, Any
 from memenvs.engine import LOST, PLAYING, WON, Observation
 from memenvs.engine.screen import RENDER_FPS
 from memenvs.engine.setup import Setup
+from memenvs.render import style
 from memenvs.render.ansi import to_text
-from memenvs.render.blocks import Panel, Picture
+from memenvs.render.blocks import Block, Panel, Picture, Speech
 from memenvs.render.scenes import scene_of
 
 if TYPE_CHECKING:
     from memenvs.render.window import Window
 
+MOST_TEXT = 900  # characters
 ENDINGS = {PLAYING: "", WON: ", won", LOST: ", over"}
 
 
-def picture_of(setup: Setup, observation: Observation, state: Any) -> Picture:
-    """What the agent sees beside what is really there."""
+def title_of(setup: Setup) -> str:
+    return setup.id.rpartition("/")[2]
+
+
+def picture_of(setup: Setup, observation: Observation | str, state: Any) -> Picture:
+    """What the agent sees, as numbers or in its own words, beside what is really there."""
     scene = scene_of(setup)
     seen = "What the agents see" if setup.team_shape else "What the agent sees"
+    blocks: list[Block]
+    if isinstance(observation, str):
+        blocks = [Speech(observation[:MOST_TEXT] + " ..." * (len(observation) > MOST_TEXT))]
+    else:
+        blocks = scene.seen(setup, observation)
     return Picture(
-        title=setup.id.rpartition("/")[2],
+        title=title_of(setup),
         status=f"step {state.elapsed}{ENDINGS.get(state.outcome, ', time is up')}",
         panels=[
-            Panel(seen, scene.seen(setup, observation)),
-            Panel("What is really there", scene.truth(setup, state)),
+            Panel(seen, blocks, style.DARK),
+            Panel("What is really there", scene.truth(setup, state), style.LIGHT),
         ],
     )
 
@@ -39,7 +50,7 @@ class Renderer:
         self._window: Window | None = None
         self._dismissed = False
 
-    def render(self, setup: Setup, observation: Observation, state: Any) -> Any:
+    def render(self, setup: Setup, observation: Observation | str, state: Any) -> Any:
         """A string, a frame, or None after showing the frame in a window."""
         if self._dismissed:
             return None

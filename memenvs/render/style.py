@@ -2,13 +2,14 @@
 
 The colours are Okabe and Ito's set for colour-blind readers, with a purple added. Even so, no
 frame tells two things apart by colour alone: a letter, a shape or a place goes with it.
+The pixel views use these too, and are frozen: add a colour or shape rather than change one.
 """
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,12 +18,12 @@ from memenvs.engine import Array
 Colour: TypeAlias = tuple[int, int, int]
 
 PAGE = (255, 255, 255)
-PANEL = (243, 244, 246)
 FLOOR = (255, 255, 255)
 LINE = (208, 212, 218)
-FOG = (221, 224, 229)  # what the agent cannot see
-WALL = (88, 96, 110)
-QUIET = (104, 112, 125)
+FOG = (48, 55, 72)  # what the agent cannot see
+HAZE = (196, 203, 216)  # over what is there but out of its sight
+WALL = (108, 120, 144)
+QUIET = (92, 101, 117)
 INK = (28, 32, 40)
 LIT = (255, 243, 196)  # what matters now
 
@@ -49,6 +50,19 @@ NAMED = {
     "white": (232, 232, 226),
 }
 SERIES = (BLUE, ORANGE, GREEN, PINK, YELLOW, RED, CYAN, PURPLE)
+
+
+class Look(NamedTuple):
+    """The colours of one panel."""
+
+    ground: Colour
+    ink: Colour
+    quiet: Colour
+    accent: Colour
+
+
+DARK = Look((26, 30, 41), (240, 243, 248), (164, 174, 194), CYAN)  # what the agent sees
+LIGHT = Look((233, 237, 243), INK, QUIET, BLUE)  # what is really there
 
 
 def blend(first: Colour, second: Colour, share: float) -> Colour:
@@ -93,6 +107,7 @@ SHAPES: dict[str, tuple[str, Callable[[Array, Array], Array]]] = {
     "wedge": ("/", lambda x, y: (x + y > 0) & (np.maximum(x, y) < 0.9)),
     "cup": ("u", lambda x, y: (np.abs(x) < 0.68 - 0.25 * y) & (np.abs(y) < 0.85)),
     "key": ("k", _key),
+    "bin": ("_", lambda x, y: (np.abs(np.maximum(np.abs(x), y) - 0.85) < 0.15) & (y > -0.7)),
 }
 
 

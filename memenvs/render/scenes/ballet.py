@@ -12,8 +12,8 @@ from memenvs.render.blocks import (
     Block,
     Board,
     Scene,
+    Speech,
     Table,
-    Text,
     Tile,
     grid,
     with_agent,
@@ -37,7 +37,7 @@ def _stage(places: dict[int, int], row: int, column: int, trails: dict[int, Tile
         tiles[_cell(spot, place)] = Tile("disc", style.SERIES[spot], SPOT_LABELS[spot])
     player = row * rules.SIDE + column
     tiles[player] = with_agent(tiles.get(player, EMPTY))
-    return grid(rules.SIDE, tiles)._replace(side=25)
+    return grid(rules.SIDE, tiles)._replace(side=30)
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
@@ -45,13 +45,13 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
     order = "Watch the dancers."
     if scene.dance is not None:
         order = f"Go to the one that danced the {DANCE_NAMES[scene.dance]}."
-    return [_stage(scene.places, scene.row, scene.column, {}), Text(order)]
+    return [_stage(scene.places, scene.row, scene.column, {}), Speech(order)]
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
     dials = setup.dials
     turn, beat = divmod(state.frame, dials.turn_steps)
-    places, trails, rows = {}, {}, [["dancer", "dance"]]
+    places, trails, rows = {}, {}, [["", ""]]
     for dancer in range(dials.dancers):
         spot, routine = int(state.spots[dancer]), rules.ROUTINES[state.dances[dancer]].tolist()
         places[spot] = routine[beat] if dancer == turn and beat < dials.moves else rules.HOME

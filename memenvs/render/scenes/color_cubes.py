@@ -13,13 +13,13 @@ from memenvs.render.blocks import (
     Beside,
     Block,
     Board,
+    Meter,
     Scene,
-    Text,
+    Speech,
     Tile,
     cards,
     grid,
     swatch,
-    tally,
     with_agent,
 )
 from memenvs.render.stencil import BRIGHT, Stencil, cell_box, cell_side
@@ -35,7 +35,7 @@ def _cube(cube: int) -> Tile:
 
 def _floor(size: int, tiles: dict[int, Tile], agent: int, rest: Tile) -> Board:
     here = with_agent(tiles.get(agent, EMPTY))
-    return grid(size, tiles | {agent: here}, rest)._replace(side=56)
+    return grid(size, tiles | {agent: here}, rest)._replace(side=88)
 
 
 def _target(cube: int | None) -> Board:
@@ -50,7 +50,7 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
     tiles = {row * size + column: tile for (row, column), tile in shown.items()}
     floor = _floor(size, tiles, sight.agent[0] * size + sight.agent[1], FOG)
     jumped = sight.jump is not None or 0 < len(sight.cubes) < setup.dials.cubes
-    return [Beside([floor], [_target(sight.target)], 0.8), Text("A cube has jumped." * jumped)]
+    return [Beside([floor], [_target(sight.target)], 0.8), Speech("A cube has jumped." * jumped)]
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
@@ -58,7 +58,7 @@ def truth(setup: Setup, state: Any) -> list[Block]:
     if state.jumped != rules.NOWHERE:
         tiles.setdefault(state.jumped_from, LEFT_CELL)
     floor = _floor(setup.dials.size, tiles, state.agent, EMPTY)
-    collected = tally("Collected", state.collected, setup.dials.phases)
+    collected = Meter("Collected", state.collected, setup.dials.phases)
     return [Beside([floor], [_target(state.target)], 0.8), collected]
 
 

@@ -14,11 +14,11 @@ from memenvs.render.blocks import (
     Beside,
     Block,
     Board,
+    Meter,
     Scene,
     Tile,
     cards,
     described,
-    tally,
 )
 from memenvs.render.stencil import Stencil
 from memenvs.tasks.rewriting import endless_tmaze as maze
@@ -34,27 +34,26 @@ def _corridor(position: int, length: int, floor: Tile, arms: tuple[Tile, Tile]) 
     cells = min(length, MOST_CELLS)
     here = position * cells // length
     path = [AGENT if cell == here else floor for cell in range(cells, -1, -1)]
-    return Board(
-        [[arms[0], path[0], arms[1]], *([None, tile, None] for tile in path[1:])],
-        side=min(48, 330 // (cells + 1)),
-    )
+    junction = [arms[0], floor, path[0], floor, arms[1]]
+    stem = ([None, None, tile, None, None] for tile in path[1:])
+    return Board([junction, *stem], side=min(40, 270 // (cells + 1)))
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
     cue = maze.cue_in(observation)
     position = maze.position_in(observation, setup.dials)
-    sign = cards([SIGNS[cue] if cue else FOG._replace(caption="none")], "Sign", side=110)
+    sign = cards([SIGNS[cue] if cue else FOG._replace(caption="none")], "Sign", side=120)
     corridor = _corridor(position, setup.dials.length, FOG, (FOG, FOG))
-    return [Beside([corridor], [sign, described(setup, observation)], share=0.45)]
+    return [Beside([corridor], [sign], share=0.58), described(setup, observation)]
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
     way_on, dead_end = Tile("tick", style.GREEN), Tile("wrong", style.RED)
     arms = (way_on, dead_end) if state.cue == maze.Action.LEFT else (dead_end, way_on)
-    sign = cards([SIGNS[maze.Action(state.cue)]], "The latest sign", side=110)
-    passed = tally("Corridors passed", state.passed, setup.dials.most_corridors)
+    sign = cards([SIGNS[maze.Action(state.cue)]], "The latest sign", side=120)
+    passed = Meter("Corridors passed", state.passed, setup.dials.most_corridors)
     corridor = _corridor(state.position, state.length, EMPTY, arms)
-    return [Beside([corridor], [sign, passed], share=0.45)]
+    return [Beside([corridor], [sign], share=0.58), passed]
 
 
 def stencil(setup: Setup) -> Stencil:

@@ -14,10 +14,9 @@ from memenvs.render.blocks import (
     Block,
     Board,
     Scene,
-    Text,
+    Speech,
     Tile,
     grid,
-    swatch,
     with_agent,
 )
 from memenvs.render.stencil import BRIGHT, Stencil, cell_box, cell_side
@@ -26,23 +25,24 @@ from memenvs.tasks.recall.fetch import rules
 from memenvs.tasks.recall.fetch.scene import attributes, cells_in_sight, scene_in
 from memenvs.tasks.recall.fetch.words import kind_name
 
-SHAPE_OF = {"ball": "disc"}
+SHAPE_OF = {"ball": "disc", "box": "cube"}
 SHELF = Tile("cube", style.GREY, "?")
 
 
 def _thing(kind: int) -> Tile:
-    colour, _, shape = attributes(kind)
-    name = layout.SHAPES[shape]
-    return swatch(layout.COLOURS[colour], SHAPE_OF.get(name, name))
+    colour, material, shape = attributes(kind)
+    hue, name = layout.COLOURS[colour], layout.SHAPES[shape]
+    initials = hue[0].upper() + layout.MATERIALS[material][0]
+    return Tile(SHAPE_OF.get(name, name), style.NAMED[hue], badge=initials)
 
 
 def _bin(index: int | None) -> Tile:
-    return Tile("down", style.PURPLE, "" if index is None else layout.BIN_LABELS[index])
+    return Tile("bin", style.PURPLE, "?" if index is None else layout.BIN_LABELS[index])
 
 
 def _room(size: int, tiles: dict[int, Tile], position: int, rest: Tile) -> Board:
     tiles[position] = with_agent(tiles[position])
-    return grid(size, tiles, rest)._replace(side=min(44, 252 // size))
+    return grid(size, tiles, rest)._replace(side=max(1, 266 // size))
 
 
 def _order(items: list[tuple[int, int]]) -> str:
@@ -61,7 +61,7 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
     if scene.bin_here is not None:
         tiles[scene.position] = _bin(scene.bin_here)
     notes += ["You carry something."] * scene.carrying + ["You cannot move yet."] * scene.waiting
-    return [_room(setup.dials.size, tiles, scene.position, FOG), Text(" ".join(notes))]
+    return [_room(setup.dials.size, tiles, scene.position, FOG), Speech(" ".join(notes), 15)]
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
@@ -75,13 +75,17 @@ def truth(setup: Setup, state: Any) -> list[Block]:
         tiles[cell] = tile._replace(faded=cell not in in_sight)
     kinds = state.kinds[state.ordered_shelves].tolist()
     left = list(zip(kinds, state.ordered_bins.tolist(), strict=True))[state.delivered :]
-    order = Text(f"To do: {_order(left)}." if left else "All delivered.")
+    order = Speech(f"To do: {_order(left)}." if left else "All delivered.", 15)
+    for cell, held in enumerate(state.plan.tolist()) if left else ():
+        if held in (rules.SHELF + state.ordered_shelves[state.delivered], rules.BIN + left[0][1]):
+            tiles[cell] = tiles[cell]._replace(ground=style.LIT, marked=True, faded=False)
     return [_room(setup.dials.size, tiles, state.position, EMPTY), order]
 
 
 def stencil(setup: Setup) -> Stencil:
     dials, sheet = setup.dials, Stencil()
     side = cell_side(dials.size)
+    sheet.fill((0, 0, dials.size * side, dials.size * side))
     colours = (style.WALL, style.ORANGE, style.CYAN, BRIGHT)  # in the order of the planes
     for number in range(dials.order_at):
         plane, cell = divmod(number, dials.cells)

@@ -11,7 +11,15 @@ from memenvs.engine import Observation, State
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import array_fields, scalar_fields
 from memenvs.render import style
-from memenvs.render.blocks import Block, Scene, Table, Text, Tile, cards, described
+from memenvs.render.blocks import (
+    Block,
+    Scene,
+    Table,
+    Text,
+    Tile,
+    cards,
+    described,
+)
 from memenvs.render.stencil import BRIGHT, SMALLEST_SIDE, Stencil
 
 MOST_NUMBERS = 1024  # drawn of one observation

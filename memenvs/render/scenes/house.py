@@ -18,7 +18,7 @@ from memenvs.tasks.text.world.terms import NOTHING
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
-    return [described(setup, observation)]
+    return [described(setup, observation, 18)]
 
 
 def plan(setup: Setup, state: Any, notes: Mapping[int, list[str]]) -> Plan:

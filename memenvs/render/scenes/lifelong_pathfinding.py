@@ -34,7 +34,7 @@ def _agent(agent: int) -> Tile:
 
 
 def _goal(agent: int) -> Tile:
-    return _agent(agent)._replace(shape="box", label=f"{agent}'")
+    return _agent(agent)._replace(shape="box", label=str(agent))
 
 
 def _window(setup: Setup, agent: int, observation: Observation, extent: int) -> list[Block]:
@@ -45,11 +45,8 @@ def _window(setup: Setup, agent: int, observation: Observation, extent: int) -> 
     tiles[dials.window**2 // 2] = _agent(agent)
     for cell in np.flatnonzero(goal).tolist():
         under = tiles.get(cell, EMPTY)
-        tiles[cell] = (
-            under._replace(marked=True)
-            if under.shape
-            else _goal(agent)._replace(ground=under.ground)
-        )
+        square = _goal(agent)._replace(ground=style.HAZE if under == WALL else style.FLOOR)
+        tiles[cell] = under._replace(marked=True) if under.shape else square
     (row, column), target = places_in(observation, dials)
     title = f"At {row + 1},{column + 1}"
     if target is not None:
@@ -87,8 +84,8 @@ def truth(setup: Setup, state: Any) -> list[Block]:
     for row in _around(centre[0], dials.height):
         cells = (cell_at(dials, row, column) for column in _around(centre[1], dials.width))
         rows.append([tiles.get(cell, WALL if walls[cell] else EMPTY) for cell in cells])
-    arrivals = Text(f"Squares are goals. Arrivals: {state.arrivals.sum()}.")
-    return [Board(rows, side=max(1, 300 // len(rows))), arrivals]
+    arrivals = Text(f"Squares are goals. Arrivals: {state.arrivals.sum()}")
+    return [Board(rows, side=max(1, 306 // len(rows))), arrivals]
 
 
 def stencil(setup: Setup) -> Stencil:

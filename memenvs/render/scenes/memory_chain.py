@@ -12,36 +12,41 @@ from memenvs.render.blocks import (
     FOG,
     Block,
     Board,
+    Meter,
     Scene,
-    Text,
     Tile,
     cards,
     described,
-    tally,
+    track,
 )
 from memenvs.render.stencil import BRIGHT, Stencil, cell_box, cell_side
 from memenvs.tasks.recall.memory_chain import query_in
 
 BITS = (Tile("cube", style.ORANGE, "0"), Tile("disc", style.BLUE, "1"))
+QUESTION = Tile(label="?", ground=style.LIT)
 
 
 def _code(tiles: list[Tile]) -> Board:
-    return cards(tiles, "The code", side=110, across=max(8, math.isqrt(len(tiles))))
+    return cards(tiles, "The code", side=130, across=max(4, math.isqrt(2 * len(tiles))))
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
     cue = observation[: setup.dials.bits].tolist()
     tiles = [BITS[bit > 0] if bit else FOG for bit in cue]
     if (query := query_in(observation, setup.dials)) is not None:
-        tiles[query] = Tile(label="?", ground=style.LIT, marked=True)
+        tiles[query] = QUESTION
     return [_code(tiles), described(setup, observation)]
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
-    tiles = [BITS[bit] for bit in state.cue.tolist()]
+    tiles, length = [BITS[bit] for bit in state.cue.tolist()], setup.dials.length
+    chain = track(state.position, length, tiles[state.query], QUESTION)
     tiles[state.query] = tiles[state.query]._replace(ground=style.LIT, marked=True)
-    wait = tally("Steps waited", state.position, setup.dials.length)
-    return [_code(tiles), Text(f"Digit {state.query + 1} will be asked for."), wait]
+    return [
+        _code(tiles),
+        chain,
+        Meter("Steps to the question", min(state.position, length), length),
+    ]
 
 
 def stencil(setup: Setup) -> Stencil:
@@ -50,6 +55,7 @@ def stencil(setup: Setup) -> Stencil:
     side = max(5, cell_side(across))
     for bit in range(bits):
         box = cell_box(bit, across, side)
+        sheet.fill(box)
         sheet.flag(bit, box, style.CYAN, "disc")
         sheet.flag(bit, box, style.ORANGE, "ring", slope=-1)
         sheet.flag(bits + bit, box, BRIGHT, "cross")

@@ -2,48 +2,53 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
-
-import numpy as np
 
 from memenvs.engine import Observation
 from memenvs.engine.setup import Setup
+from memenvs.render import style
 from memenvs.render.blocks import (
     Block,
+    Meter,
     Scene,
-    Table,
-    Text,
+    Tile,
+    cards,
     described,
 )
 from memenvs.tasks.knapsack.state import LETTERS
 
 PER_PAGE = 40
-ACROSS = 4
+KEY = "Class, value/weight. Filled if allowed, dim until inspected."
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
-    return [described(setup, observation)]
+    return [described(setup, observation, 22)]
+
+
+def _item(state: Any, item: int) -> Tile:
+    kind = state.item_classes[item]
+    return Tile(
+        "cube" if state.allowed[kind] else None,
+        style.BLUE,
+        LETTERS[kind],
+        style.LIT if state.taken[item] else style.FLOOR,
+        marked=bool(state.taken[item]),
+        badge="in" if state.taken[item] else "",
+        occupied=item == state.item,
+        faded=not state.inspected[item],
+        caption=f"{state.values[item]}/{state.weights[item]}",
+    )
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
     first = max(0, state.item) // PER_PAGE * PER_PAGE if state.item < state.count else 0
-    items = range(first, min(state.count, first + PER_PAGE))
-    rows = [[""] * ACROSS for _ in range(1 + -(-len(items) // ACROSS))]
-    taken, unseen = [], []
-    for index, item in enumerate(items):
-        row, column = 1 + index // ACROSS, index % ACROSS
-        letter = LETTERS[state.item_classes[item]]
-        rows[row][column] = f"{item}: {letter} {state.values[item]}/{state.weights[item]}"
-        taken += [(row, column)] * bool(state.taken[item])
-        unseen += [(row, column)] * (not state.inspected[item])
-    allowed = ", ".join(LETTERS[index] for index in np.flatnonzero(state.allowed))
-    title = "Item: class value/weight. Grey until inspected, boxed once taken."
+    tiles = [_item(state, item) for item in range(first, min(state.count, first + PER_PAGE))]
+    title = KEY if state.count <= PER_PAGE else f"Items from {first}. {KEY}"
     return [
-        Table(rows, title, marked=taken, faded=unseen),
-        Text(
-            f"Allowed classes: {allowed}.\nLoad {state.load} of {state.capacity}. "
-            f"Value {state.held_value} of the best {state.optimum}."
-        ),
+        cards(tiles, title, side=56, across=max(4, math.isqrt(2 * len(tiles)) + 1)),
+        Meter("Load", state.load, state.capacity),
+        Meter("Value, of the best possible", state.held_value, state.optimum),
     ]
 
 

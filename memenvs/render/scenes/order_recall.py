@@ -11,11 +11,11 @@ from memenvs.engine.setup import Setup
 from memenvs.render import style
 from memenvs.render.blocks import (
     Block,
+    Meter,
     Scene,
     Tile,
     cards,
     described,
-    tally,
 )
 from memenvs.render.stencil import Stencil
 from memenvs.tasks.recall import order_recall as order
@@ -32,11 +32,11 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
     if flags.any():
         symbol = int(flags.argmax())
         tile = Tile("cube", style.SERIES[symbol % len(style.SERIES)], order.LETTERS[symbol])
-        shown = cards([tile], "Now", side=110)
+        shown = cards([tile], "Now", side=130)
     else:
         pair = zip(order.pair_in(observation, setup.dials), ("left", "right"), strict=True)
         tiles = [Tile(label=_spelt(segment), caption=side) for segment, side in pair]
-        shown = cards(tiles, "Now", side=110)
+        shown = cards(tiles, "Now", side=130)
     return [shown, described(setup, observation)]
 
 
@@ -54,8 +54,8 @@ def truth(setup: Setup, state: Any) -> list[Block]:
         )
         for index in range(first, min(dials.length, first + MOST_SEGMENTS))
     ]
-    sequence = cards(tiles, "The sequence", side=56, across=max(6, math.isqrt(len(tiles))))
-    return [sequence, tally("Right answers", state.correct, state.answered)]
+    sequence = cards(tiles, "The sequence", side=80, across=max(3, math.isqrt(3 * len(tiles) // 2)))
+    return [sequence, Meter("Right answers", state.correct, dials.questions)]
 
 
 def stencil(setup: Setup) -> Stencil:

@@ -7,17 +7,17 @@ from typing import Any
 
 from memenvs.engine import Observation
 from memenvs.engine.setup import Setup
+from memenvs.engine.words import counted
 from memenvs.render import style
 from memenvs.render.blocks import (
     FOG,
     Block,
     Board,
+    Meter,
     Scene,
-    Text,
     Tile,
     cards,
     described,
-    tally,
 )
 from memenvs.render.stencil import BRIGHT, Stencil
 from memenvs.tasks.recall.common import raised
@@ -26,7 +26,11 @@ from memenvs.tasks.recall.repeating_bandit import NEW_BANDIT, PAID
 
 def _arms(tiles: list[Tile], title: str) -> Board:
     numbered = [tile._replace(caption=f"arm {arm}") for arm, tile in enumerate(tiles, start=1)]
-    return cards(numbered, title, side=72, across=max(4, math.isqrt(2 * len(tiles))))
+    return cards(numbered, title, side=80, across=max(4, math.isqrt(2 * len(tiles))))
+
+
+def _chance(chance: float, colour: style.Colour) -> Tile:
+    return Tile(colour=colour, label=f"{chance:.0%}", level=chance)
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
@@ -40,13 +44,12 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
 
 def truth(setup: Setup, state: Any) -> list[Block]:
     dials = setup.dials
-    tiles = [Tile(label=f"{dials.other_chance:.0%}")] * dials.arms
-    tiles[state.best_arm] = Tile(label=f"{dials.best_chance:.0%}", ground=style.ORANGE)
+    tiles = [_chance(dials.other_chance, style.HAZE)] * dials.arms
+    tiles[state.best_arm] = _chance(dials.best_chance, style.ORANGE)
     tiles[state.last_arm] = tiles[state.last_arm]._replace(marked=state.pulled > 0)
     return [
-        _arms(tiles, "The chance that each arm pays"),
-        tally("Pulls on the best arm", state.pulled_best, state.pulled),
-        Text(f"Pulls left on this bandit: {state.pulls_left}."),
+        _arms(tiles, f"Each arm's chance, for {counted(state.pulls_left, 'more pull')}"),
+        Meter("Pulls on the best arm", state.pulled_best, state.pulled),
     ]
 
 

@@ -16,8 +16,9 @@ from memenvs.render.blocks import (
     Beside,
     Block,
     Board,
+    Meter,
     Scene,
-    Text,
+    Speech,
     Tile,
     cards,
     grid,
@@ -42,7 +43,9 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
     for number in np.flatnonzero(observation[area : dials.wanted_start]).tolist():
         tiles[number % area] = swatch(rules.COLOURS[number // area], "diamond")
     tiles[area // 2] = with_agent(tiles.get(area // 2, EMPTY))
-    return [Beside([grid(dials.window, tiles)], [_wanted(wanted_in(observation, dials))], 0.8)]
+    thing = wanted_in(observation, dials)
+    view = Beside([grid(dials.window, tiles)], [_wanted(thing)], 0.8)
+    return [view, Speech(f"Find the {rules.COLOURS[thing]} one.")]
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
@@ -59,7 +62,7 @@ def truth(setup: Setup, state: Any) -> list[Block]:
 
     lines = range(dials.margin - 1, dials.side - dials.margin + 1)
     maze = Board([[tile_at(row * dials.side + column) for column in lines] for row in lines])
-    found = Text(f"Objects reached: {state.reached}.")
+    found = Meter("Objects reached, of the most possible", state.reached, state.most_reachable)
     return [Beside([maze], [_wanted(int(state.requests[state.reached]))], 0.8), found]
 
 

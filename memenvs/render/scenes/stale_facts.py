@@ -8,18 +8,18 @@ from memenvs.engine import Observation
 from memenvs.engine.setup import Setup
 from memenvs.render.blocks import (
     Block,
+    Meter,
     Scene,
     Table,
     Text,
     described,
-    tally,
 )
 from memenvs.tasks.rewriting.stale_facts import rules
 from memenvs.tasks.rewriting.stale_facts.words import PEOPLE, TOPICS
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
-    return [described(setup, observation)]
+    return [described(setup, observation, 26)]
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
@@ -39,10 +39,11 @@ def truth(setup: Setup, state: Any) -> list[Block]:
                 support = topics[state.parent[slot] % dials.topics]
                 ties.append(f"{name}'s {topic.noun} on {support.noun}")
     person, column = divmod(state.slot, dials.topics)
+    now = [(person + 1, column + 1)]
     return [
-        Table(rows, "Facts; void ones are struck out", [(person + 1, column + 1)], struck=void),
-        tally("Right answers", state.correct, state.answered),
-        Text("; ".join(ties) or "None.", "Facts that rest on another"),
+        Table(rows, "Facts; ended ones are struck out", now, struck=void, spacing=2.4),
+        Text("; ".join(ties) or "None", "Facts that rest on another"),
+        Meter("Right answers", state.correct, dials.questions),
     ]
 
 

@@ -8,7 +8,7 @@ from memenvs.engine.setup import Setup
 from memenvs.render.blocks import (
     Block,
     Scene,
-    Text,
+    Speech,
 )
 from memenvs.render.scenes import house
 from memenvs.tasks.text.world.terms import NOTHING
@@ -26,7 +26,7 @@ def truth(setup: Setup, state: Any) -> list[Block]:
         step = f"The {stock.things[unused[0]].name} fits the "
         step += f"{stock.fixtures[state.opens[unused[0]]].name}."
     plan = house.plan(setup, state, lockers)._replace(title="Rooms and their lockers")
-    return [plan, Text(step)]
+    return [plan, Speech(step, 15)]
 
 
 SCENE = Scene(house.seen, truth)

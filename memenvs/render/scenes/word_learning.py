@@ -10,12 +10,13 @@ from memenvs.render import style
 from memenvs.render.blocks import (
     Block,
     Board,
+    Meter,
     Scene,
+    Speech,
     Text,
     Tile,
     cards,
     swatch,
-    tally,
 )
 from memenvs.render.stencil import Stencil
 from memenvs.tasks.recall import word_learning as lesson
@@ -31,13 +32,13 @@ def _object(thing: int, caption: str = "") -> Tile:
 
 
 def _shelf(tiles: list[Tile], title: str) -> Board:
-    return cards(tiles, title, side=84, across=4 if len(tiles) <= 8 else 8)
+    return cards(tiles, title, side=130, across=4 if len(tiles) <= 8 else 6)
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
     things, word, asking = lesson.scene_in(observation, setup.dials)
     said = f"Lift the {lesson.WORDS[word]}." if asking else f"This is a {lesson.WORDS[word]}."
-    return [_shelf([_object(thing) for thing in things], "In view"), Text(said)]
+    return [_shelf([_object(thing) for thing in things], "In view"), Speech(said, 22)]
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
@@ -46,9 +47,9 @@ def truth(setup: Setup, state: Any) -> list[Block]:
         word = lesson.FAMILIAR + int(state.names[pair])
         tile = _object(lesson.FAMILIAR + int(state.objects[pair]), lesson.WORDS[word])
         tiles.append(tile._replace(ground=style.LIT, marked=True) if word == state.word else tile)
-    note = "This is a distractor, with familiar things." * (state.word < lesson.FAMILIAR)
-    right = tally("Right answers", state.correct, setup.dials.asked)
-    return [_shelf(tiles, "The names of this episode"), right, Text(note)]
+    note = "Familiar things are a distraction." if state.word < lesson.FAMILIAR else ""
+    right = Meter("Right answers", state.correct, setup.dials.asked)
+    return [_shelf(tiles, "The names of this episode"), Text(note), right]
 
 
 def stencil(setup: Setup) -> Stencil:

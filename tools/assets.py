@@ -1,0 +1,119 @@
+"""Draw the pictures in assets/: `python -m tools.assets [NAME...]`.
+
+Each task gets a GIF of the solver on its default id. overview.png shows a few tasks at a glance.
+"""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+import memenvs
+from memenvs import registry
+from memenvs.engine.files import write_atomically
+from memenvs.engine.setup import Setup
+from memenvs.render import drawing, film, style
+from memenvs.render.backend import pygame
+from memenvs.render.game import Game, reference_players
+from memenvs.render.lettering import write
+from memenvs.tasks.rewriting.stale_facts.rules import ASK_PREMISE
+
+FOLDER = Path(__file__).parents[1] / "assets"
+MOST_BYTES = 5_000_000
+
+
+class Clip(NamedTuple):
+    seed: int = 1
+    steps: int = 60
+    per_second: float = 3.0
+
+
+READING = 0.8  # steps each second, where there are sentences to read
+CLIPS = {
+    "ColorCubes": Clip(per_second=2),
+    "StaleFacts": Clip(steps=36, per_second=READING),
+    "MemoryChain": Clip(per_second=6),
+    "Ballet": Clip(steps=120, per_second=5),
+    "WordLearning": Clip(per_second=READING),
+    "OrderRecall": Clip(per_second=2),
+    "ScavengerMaze": Clip(steps=120, per_second=5),
+    "TreasureHunt": Clip(steps=30, per_second=READING),
+    "Cleaning": Clip(steps=24, per_second=READING),
+    "Cooking": Clip(steps=36, per_second=READING),
+    "OpaqueKnapsack": Clip(per_second=2),
+    "LifelongPathfinding": Clip(steps=60, per_second=4),
+    "CueRelay": Clip(steps=80),
+}
+# For each task of the overview, what makes a telling moment of its state.
+OVERVIEW: dict[str, Callable[[Any], bool]] = {
+    "EndlessTMaze": lambda state: state.passed == 2 and state.position == 7,
+    "ColorCubes": lambda state: (
+        state.collected >= 2
+        and state.jumped >= 0
+        and state.agent not in (state.jumped_from, *state.cells)
+    ),
+    "StaleFacts": lambda state: (
+        state.answered >= 4 and state.kind == ASK_PREMISE and state.asked_void
+    ),
+    "ScavengerMaze": lambda state: state.reached >= 6 and state.elapsed % 20 == 0,
+}
+
+
+def task_names() -> list[str]:
+    ids = [i for i in memenvs.ids() + memenvs.ids("multiagent") if i.startswith("memenvs/")]
+    return list(dict.fromkeys(registry.entry(env_id).name for env_id in ids))
+
+
+def clip(name: str) -> bytes:
+    setup, (seed, steps, per_second) = Setup(f"memenvs/{name}-v0"), CLIPS.get(name, Clip())
+    frames = film.frames(Game(setup, seed), reference_players(setup, "solver", seed), steps)
+    return film.to_gif(frames, per_second)
+
+
+def telling_moment(name: str) -> Game:
+    setup = Setup(f"memenvs/{name}-v0")
+    for seed in range(1, 100):
+        game, players = Game(setup, seed), reference_players(setup, "solver", seed)
+        while game.score is None:
+            if OVERVIEW[name](game.state()):
+                return game
+            game.step(game.choices(players))
+    raise LookupError(f"{name} never comes to the moment that the overview shows")
+
+
+def overview() -> bytes:
+    """A column for each task: what the agent sees, above what is there."""
+    margin, header = drawing.MARGIN, 48
+    width, height = drawing.panel_areas(2)[0].size
+    size = (len(OVERVIEW) * (width + margin) + margin, header + 2 * (height + margin))
+    surface = pygame.Surface(size, depth=32)
+    surface.fill(style.PAGE)
+    for column, name in enumerate(OVERVIEW):
+        game = telling_moment(name)
+        left = margin + column * (width + margin)
+        write(surface, name, 26, center=(left + width // 2, header // 2 + 2))
+        for row, panel in enumerate(game.picture().panels):
+            area = pygame.Rect(left, header + row * (height + margin), width, height)
+            drawing.draw_panel(surface, panel, area)
+    out = io.BytesIO()
+    Image.fromarray(drawing.to_array(surface)).save(out, "PNG", optimize=True)
+    return out.getvalue()
+
+
+def main(names: list[str]) -> None:
+    for name in names or ["overview", *task_names()]:
+        path = FOLDER / ("overview.png" if name == "overview" else f"{name}.gif")
+        write_atomically(path, overview() if name == "overview" else clip(name))
+        print(f"{path.name:<26}{path.stat().st_size:>10,} bytes", flush=True)
+    total = sum(path.stat().st_size for path in FOLDER.iterdir())
+    if total > MOST_BYTES:
+        sys.exit(f"assets/ holds {total:,} bytes, and the limit is {MOST_BYTES:,}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
