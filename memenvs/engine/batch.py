@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import struct
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -62,6 +63,14 @@ class Batch:
         """The state fields that the task publishes in `info`."""
         fields = scalar_fields(self.setup.task.state)
         return {name: self.column(name).astype(fields[name][2]) for name in self.setup.task.public}
+
+    def first(self, names: Iterable[str]) -> dict[str, Any]:
+        """Scalar state fields of slot 0 as Python values, far more cheaply than `column`."""
+        fields, values = scalar_fields(self.setup.task.state), {}
+        for name in names:
+            offset, code, kind = fields[name]
+            values[name] = kind(struct.unpack_from(code, self.memory.data, offset)[0])
+        return values
 
     def seed(self, seeds: Array, slots: Any = slice(None)) -> None:
         """Restart these slots' random streams from uint64 seeds."""

@@ -21,7 +21,7 @@ MAX_STEPS = 100_000_000
 # Keywords of gym.make, make_vec, evaluate and their kin, which take dials as keywords too.
 _RESERVED = frozenset(
     {"agent", "autoreset_mode", "episodes", "id", "name", "num_envs", "out", "render_mode"}
-    | {"seed", "task_id", "view"}
+    | {"frameskip", "seed", "task_id", "view"}
 )
 
 

@@ -14,7 +14,7 @@ from memenvs.engine.screen import RENDER_FPS, RENDER_MODES, Screen
 from memenvs.engine.seeds import checked_seed
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array
-from memenvs.engine.views import View
+from memenvs.engine.views import View, with_reply
 
 
 class TaskEnv(gym.Env[Any, Any]):
@@ -108,11 +108,10 @@ class TaskEnv(gym.Env[Any, Any]):
         self._screen.close()
 
     def _present(self, reply: str = "") -> tuple[Any, dict[str, Any]]:
+        observation = self._observations[0]
         if self._bare:
-            return self._observations[0].copy(), {}
-        observations = self._observations.copy()
-        info = {
-            key: values[0] if values.ndim > 1 else values.item()
-            for key, values in self.view.info(self.batch, observations).items()
-        }
-        return self.view.show(self.batch, observations, [reply])[0], info
+            return observation.copy(), {}
+        info = self.view.single_info(self.batch, observation)
+        if self.view.is_text:
+            return with_reply(reply, self.setup.words.describe(observation)), info
+        return self.view.show(self.batch, self._observations.copy())[0], info

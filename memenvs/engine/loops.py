@@ -28,6 +28,9 @@ NEEDS_RESET = -2
 
 TERMINATED, TRUNCATED, SUCCEEDED, ENDED = range(4)  # rows of `flags`
 
+# Wider rows are zeroed one by one, just before use: a batch of them does not fit the CPU's cache.
+WIDE_ROW = 128
+
 
 def advance(
     memory: Array,
@@ -53,7 +56,9 @@ def advance(
             if open_record(STATE, row(memory, slot), config).outcome != PLAYING:
                 return NEEDS_RESET
     dials = open_record(DIALS, config, config)
-    clear(observations)
+    wide = observations.size > WIDE_ROW * len(memory)
+    if not wide:
+        clear(observations)
     clear(rewards)
     clear(flags)
     clear(scores)
@@ -79,6 +84,8 @@ def advance(
                 flags[ENDED, slot] = True
                 scores[slot] = score(state, dials)
                 ended += 1
+        if wide:
+            clear(row(observations, slot))
         observe(state, dials, row(observations, slot))
     return ended
 

@@ -33,6 +33,8 @@ class Setup:
         task = registry.load(entry.task) if isinstance(entry.task, str) else entry.task
         names = [spec.name for spec in dial_specs(task.dials)]
         for name in dials or {}:
+            if name == "frameskip":  # TorchRL tries this keyword, and drops it on just this error
+                raise TypeError(f"{task.name} got an unexpected keyword argument 'frameskip'")
             if name not in names:
                 hint = registry.suggestion(name, [*names, "view", "render_mode"]) or "."
                 raise ValueError(

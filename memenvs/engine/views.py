@@ -28,6 +28,11 @@ def view_name(setup: Setup, view: str | None) -> str:
     return view
 
 
+def with_reply(reply: str, description: str) -> str:
+    """A reply, if there is one, on a line above the description."""
+    return f"{reply[: MAX_REPLY - 1]}\n{description}" if reply else description
+
+
 class View:
     """Turns array observations into what the player gets, and typed text into actions."""
 
@@ -53,7 +58,7 @@ class View:
         return Prose(MAX_COMMAND) if self.is_text else spaces.Discrete(len(self.setup.action_names))
 
     def show(self, batch: Batch, observations: Array, replies: list[str] | None = None) -> Any:
-        """Every slot's observation in this view. A reply goes on a line above the description."""
+        """Every slot's observation in this view."""
         if self.name == "array":
             return observations
         if self.name == "state":
@@ -62,8 +67,7 @@ class View:
             return self._painter.paint(observations)
         texts = [self.setup.words.describe(observation) for observation in observations]
         for slot, reply in enumerate(replies or ()):
-            if reply:
-                texts[slot] = f"{reply[: MAX_REPLY - 1]}\n{texts[slot]}"
+            texts[slot] = with_reply(reply, texts[slot])
         return tuple(texts)
 
     def parse(self, text: Any, observation: Observation) -> tuple[int, str]:
@@ -88,13 +92,29 @@ class View:
             masks = info["action_mask"] if setup.task.mask else setup.masks(observations)
             commands = info["admissible_commands"] = np.empty(batch.size, object)
             for slot, observation in enumerate(observations):
-                useful = masks[slot].nonzero()[0].tolist()
-                commands[slot] = [setup.words.command(action, observation) for action in useful]
+                commands[slot] = self._admissible(observation, masks[slot])
             outcomes = batch.column("outcome")
             info["won"] = outcomes == WON
             info["lost"] = outcomes == LOST
             info["moves"] = batch.column("elapsed").copy()
         return info
+
+    def single_info(self, batch: Batch, observation: Observation) -> dict[str, Any]:
+        """`info` for a batch of one. Building one-slot arrays would be most of a step's cost."""
+        setup = self.setup
+        info = batch.first(setup.task.public)
+        if setup.task.mask is not None:
+            info["action_mask"] = setup.masks(observation)
+        if self.is_text and setup.task.family == "text":
+            mask = info["action_mask"] if setup.task.mask else setup.masks(observation)
+            info["admissible_commands"] = self._admissible(observation, mask)
+            outcome, moves = batch.first(("outcome", "elapsed")).values()
+            info |= {"won": outcome == WON, "lost": outcome == LOST, "moves": moves}
+        return info
+
+    def _admissible(self, observation: Observation, mask: Array) -> list[str]:
+        command = self.setup.words.command
+        return [command(action, observation) for action in mask.nonzero()[0].tolist()]
 
     def reset_info(self) -> dict[str, Any]:
         """What `info` gains on reset."""
