@@ -13,6 +13,7 @@ from torch import nn
 
 from memenvs.baselines.ppo import folder as files
 from memenvs.baselines.ppo import storage
+from memenvs.baselines.ppo.adapters import flat_masks
 from memenvs.baselines.ppo.encoder import Packer
 from memenvs.baselines.ppo.environments import task_setup
 from memenvs.baselines.ppo.evaluation import Network, evaluate_network
@@ -50,8 +51,8 @@ class TrainedAgent:
         """Forget the last episode."""
         self._state, self._starting = self._network.initial_state(1), True
 
-    def act(self, observation: Any) -> Any:
-        """The action for one observation."""
+    def act(self, observation: Any, action_mask: Any = None) -> Any:
+        """The action for one observation. On our tasks it works out the mask by itself."""
         if isinstance(observation, str) or self._packer.is_batch(observation):
             raise ValueError(f"this agent takes one observation of the {self.view or 'array'} view")
         space, distribution = self.spaces.observation_space, self._network.distribution
@@ -59,6 +60,8 @@ class TrainedAgent:
         logits, self._state = self._network.logits(batch, self._state, np.array([self._starting]))
         self._starting = False
         masks = masks_in_view(self._view, batch) if self._view else None
+        if action_mask is not None:
+            masks = flat_masks([action_mask])
         uniforms = None if self._greedy else self._random.random((1, distribution.parts))
         action = distribution.for_env(distribution.sample(logits, masks, uniforms))[0]
         return action if action.ndim else action.item()
@@ -75,6 +78,7 @@ class TrainedAgent:
     def target(
         self, env_id: str | None, dials: Mapping[str, Any] | None
     ) -> tuple[str, dict[str, Any]]:
+        """The id and dials to play. Its own dials carry over only to its own id."""
         if env_id is None or env_id == self.id:
             files.check_id(self.id, self._folder)
             return str(self.id), self.dials | dict(dials or {})

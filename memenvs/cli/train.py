@@ -112,6 +112,8 @@ def main(
     given["core_options"] |= common.parse_settings(core_arg, "--core-arg")
     if "view" in given["dials"]:  # a keyword of gym.make like any dial, so people write it as one
         given["view"] = given["dials"].pop("view")
+    if not checkpoint_seconds >= 0:
+        raise ValueError(f"--checkpoint-seconds must be 0 or more, not {checkpoint_seconds}")
     if resume is None and "id" not in given:
         raise ValueError("name the id to train on (see memenvs list), or a folder to --resume")
     if resume is not None and (overwrite or out not in (None, resume)):
@@ -188,9 +190,8 @@ def _none(value: Any) -> Any:
 
 def parse_steps(text: object) -> int:
     """A count such as 500000, 500,000, 5e5, 500k or 0.5M."""
-    found = re.fullmatch(
-        r"(\d+\.?\d*(?:e\+?\d\d?)?)([km]?)", re.sub("[,_ ]", "", str(text).lower())
-    )
+    plain = re.sub(r"[_ ]|,(?=\d{3}(?!\d))", "", str(text).lower())  # 1,5M must not be 15M
+    found = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d\d?)?)([km]?)", plain)
     if not found or len(found[1]) > 20:
         raise ValueError(f"steps must be a count such as 500000, 500k or 2M, not {text!r:.80}")
     return round(float(found[1]) * {"": 1, "k": 1e3, "m": 1e6}[found[2]])
