@@ -51,6 +51,7 @@ _ORDERS = {*_VERBS, *_WAYS}  # after a noun, any of these begins a second comman
 _NOUN_SYNONYMS = {"cookbook": "recipe", "bbq": "barbecue", "grill": "barbecue", "gold": "golden"}
 _CONDITIONS = {"locked", "closed", "open", "empty", "raw", *CUT_ADJECTIVES, *HEAT_ADJECTIVES}
 _PREPOSITIONS = {"with", "using", "from", "off", "out", "on", "onto", "in", "into", "inside"}
+_PLEASE = re.compile(r",? ?\bplease\b,?")
 _SEPARATOR = re.compile(r"\w\W*?(?:[;,&|\n\r]|[.!]\s|\s(?:and|then)\s)\W*\w")
 _ONE_AT_A_TIME = "Type one command at a time, about one thing."
 
@@ -80,9 +81,10 @@ class Parser:
             return str(reply)
 
     def _command(self, text: str, scene: Scene) -> Command:
-        if _SEPARATOR.search(text.lower()):
+        text = _PLEASE.sub(" ", text.lower())
+        if _SEPARATOR.search(text):
             raise _Reply(_ONE_AT_A_TIME)
-        words = [word for word in normalise(text).split() if word not in ("my", "please")]
+        words = [word for word in normalise(text).split() if word != "my"]
         if not words:
             raise _Reply(f"Type a command. {self.usage}")
         if words[0] in _WAYS:

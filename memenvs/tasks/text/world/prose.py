@@ -126,17 +126,17 @@ class Prose:
         )
 
     def things(self, things: Iterable[int], scene: Scene) -> str:
-        """'a knife and a fried diced onion'."""
+        """'a knife and a diced fried onion'."""
         if not scene.cuts and not scene.heats:
             return join([self._things[thing] for thing in things])
         return join([self._food(thing, scene) for thing in things])
 
     def _food(self, thing: int, scene: Scene) -> str:
         name = self.stock.things[thing].name
-        if thing in scene.cuts:
-            name = f"{CUT_ADJECTIVES[scene.cuts[thing]]} {name}"
         if thing in scene.heats:
             name = f"{HEAT_ADJECTIVES[scene.heats[thing]]} {name}"
+        if thing in scene.cuts:
+            name = f"{CUT_ADJECTIVES[scene.cuts[thing]]} {name}"
         return with_article(name)
 
     def _write_event(self, scene: Scene) -> str:
@@ -235,8 +235,8 @@ class Prose:
         things = []
         for phrase in split_list(text):
             words = phrase.split()[1:]
-            heat = HEAT_ADJECTIVES.index(words.pop(0)) if words[0] in HEAT_ADJECTIVES else None
             cut = CUT_ADJECTIVES.index(words.pop(0)) if words[0] in CUT_ADJECTIVES else None
+            heat = HEAT_ADJECTIVES.index(words.pop(0)) if words[0] in HEAT_ADJECTIVES else None
             things.append(self._thing_index[" ".join(words)])
             if heat is not None:
                 scene.heats[things[-1]] = heat
