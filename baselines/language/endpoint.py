@@ -32,9 +32,13 @@ class Endpoint:
     def __post_init__(self) -> None:
         if not isinstance(self.model, str) or not self.model.strip():
             raise ValueError("model must name a model that the endpoint serves")
-        url = urllib.parse.urlsplit(str(self.base_url))
         # Neither message repeats the URL, which may hold a secret.
-        if url.scheme not in ("http", "https") or not url.hostname:
+        try:
+            url = urllib.parse.urlsplit(str(self.base_url))
+            whole = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+        except ValueError:
+            whole = False
+        if not whole:
             raise ValueError("base_url must be a whole URL, such as http://127.0.0.1:8000/v1")
         if url.username or url.password or url.query:
             raise ValueError("base_url must hold no password or query; see api_key_env for a key")

@@ -19,7 +19,7 @@ from memenvs.engine.dials import dial_specs
 from memenvs.engine.env import TaskEnv
 from memenvs.engine.seeds import checked_seed
 from memenvs.engine.text_space import Prose
-from memenvs.registry import suggestion
+from memenvs.registry import load, suggestion
 from memenvs.tasks.knapsack import sandbox, tools
 from memenvs.tasks.knapsack.code_tools import Toolbox
 from memenvs.tasks.knapsack.state import MAX_FILE_ITEMS, KnapsackDials
@@ -64,7 +64,7 @@ class KnapsackCodeEnv(gym.Env[str, str]):
     `RuntimeDials` and of the task, whose rules are the published ones unless told otherwise."""
 
     metadata: dict[str, Any] = {  # noqa: RUF012
-        "render_modes": ["ansi", "human"],
+        "render_modes": ["ansi", "human", "rgb_array"],
         "render_fps": 4,
         "action_format": "python",
     }
@@ -73,7 +73,8 @@ class KnapsackCodeEnv(gym.Env[str, str]):
         self, *, render_mode: str | None = None, view: str | None = None, **dials: Any
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
-            raise ValueError(f"render_mode must be 'ansi', 'human' or None, not {render_mode!r}")
+            modes = ", ".join(self.metadata["render_modes"])
+            raise ValueError(f"render_mode must be {modes} or None, not {render_mode!r}")
         if view not in (None, "text"):
             raise ValueError(f"the code environment has only the view 'text', not {view!r}")
         own = [spec.name for spec in dial_specs(RuntimeDials)]
@@ -82,7 +83,7 @@ class KnapsackCodeEnv(gym.Env[str, str]):
             hint = suggestion(unknown[0], known) or f"; choose from {', '.join(known)}"
             raise ValueError(f"OpaqueKnapsackCode has no dial {unknown[0]!r}{hint}")
         self.settings = settings = RuntimeDials(**{k: dials.pop(k) for k in own if k in dials})
-        self._game = TaskEnv(
+        self.game = TaskEnv(
             f"memenvs/OpaqueKnapsack{f'-{settings.preset}' if settings.preset else ''}-v0",
             **{"rules": "paper", "file_items": MAX_FILE_ITEMS, **dials},
             max_steps=settings.max_turns * settings.calls_per_turn + 2,  # never reached
@@ -97,7 +98,7 @@ class KnapsackCodeEnv(gym.Env[str, str]):
     @property
     def dials(self) -> Any:
         """The task's resolved dials. Those of the runtime are in `settings`."""
-        return self._game.dials
+        return self.game.dials
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -107,12 +108,12 @@ class KnapsackCodeEnv(gym.Env[str, str]):
             options["task"] = read_task(options["task"])
         seed = None if seed is None else checked_seed(seed)
         first = seed is None and self._toolbox is None
-        self._game.reset(
+        self.game.reset(
             seed=int(self.np_random.integers(2**62)) if first else seed, options=options
         )
         super().reset(seed=seed)
-        task = options.get("task") or generated_instance(self._game.batch.state())
-        self._toolbox = Toolbox(self._game, task, self.settings.calls_per_turn)
+        task = options.get("task") or generated_instance(self.game.batch.state())
+        self._toolbox = Toolbox(self.game, task, self.settings.calls_per_turn)
         self._snapshot: bytes | None = None
         self._names: tuple[str, ...] = ()
         self._counts = {"turns": 0, "characters_written": 0, "missing_variable_errors": 0}
@@ -165,6 +166,9 @@ class KnapsackCodeEnv(gym.Env[str, str]):
             raise gym.error.ResetNeeded("call reset before render")
         task, state = self._toolbox.task, self._toolbox.state
         code, observation = self._shown
+        if self.render_mode == "rgb_array":
+            renderer = load("memenvs.render.renderer:Renderer")("rgb_array")
+            return renderer.render(self.game.setup, observation, state)
         lines = [f"Turn {self._counts['turns']} of {self.settings.max_turns}", "", "The agent:"]
         lines += [f"  >>> {_UNPRINTABLE.sub('?', line)}" for line in code.splitlines()]
         lines += [f"  {observation}", "", "Really there:"]

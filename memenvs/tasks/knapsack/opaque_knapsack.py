@@ -44,7 +44,14 @@ from __future__ import annotations
 from memenvs.engine import Task
 from memenvs.tasks.knapsack import players, rules
 from memenvs.tasks.knapsack.generator import generate
-from memenvs.tasks.knapsack.state import ITEM, MAX_CLASSES, Knapsack, KnapsackDials, action_names
+from memenvs.tasks.knapsack.state import (
+    ITEM,
+    MARK,
+    MAX_CLASSES,
+    Knapsack,
+    KnapsackDials,
+    action_names,
+)
 from memenvs.tasks.knapsack.task_file import play_task
 from memenvs.tasks.knapsack.words import KnapsackWords
 
@@ -77,13 +84,14 @@ TASK = Task(
     observation_size=lambda dials: ITEM + dials.slots,
     hidden_size=lambda dials: rules.HIDDEN_HEAD + MAX_CLASSES + rules.HIDDEN_PER_ITEM * dials.slots,
     time_limit=lambda dials: 3 * dials.slots + 10,
-    max_return=lambda dials: 1.0,
+    max_return=lambda dials: 1.0 + dials.find_reward * dials.slots,
     reset=generate,
     step=rules.step,
     observe=rules.observe,
     reveal=rules.reveal,
     score=rules.score,
     mask=rules.mask,
+    bounds=(0.0, MARK),
     survived=rules.succeeded,
     options={"task": play_task},
     solver=players.Solver,

@@ -15,6 +15,7 @@ from memenvs.tasks.knapsack.state import (
     EXACT_SCALE,
     ITEM,
     LOAD,
+    MARK,
     MAX_CLASSES,
     VALUE,
     WEIGHT,
@@ -29,7 +30,7 @@ HIDDEN_PER_ITEM = 7
 
 @rule
 def step(state: Knapsack, dials: KnapsackDials, action: int) -> tuple[float, int]:
-    held_before = state.held_value
+    held_before, inspected_before = state.held_value, state.inspected_count
     state.item = -1
     if action == dials.finish_action:
         result, over = Result.FINISHED, True
@@ -41,11 +42,17 @@ def step(state: Knapsack, dials: KnapsackDials, action: int) -> tuple[float, int
     elif dials.strict and state.taken_count > 0:
         result, over = Result.TOO_LATE, True
     elif action == dials.reveal_action:
-        result, over = (Result.REVEALED if spend(state) else Result.NO_BUDGET), False
+        result, over = reveal_classes(state), False
     else:
         result, over = inspect(state, dials, action), False
     state.result = result.value
     reward = (state.held_value - held_before) / max(1, state.optimum)
+    # One call late, so that a critic can foresee it, but only by remembering the allowed classes.
+    reward += dials.find_reward * min(1.0, state.found_value / dials.max_value)
+    state.found_value = 0
+    new = state.inspected_count > inspected_before
+    if new and state.revealed and state.allowed[state.item_classes[state.item]]:
+        state.found_value = int(state.values[state.item])
     if not over:
         return reward, PLAYING
     return reward, WON if succeeded(state, dials) else LOST
@@ -57,6 +64,14 @@ def spend(state: Knapsack) -> bool:
         return False
     state.budget -= 1
     return True
+
+
+@rule
+def reveal_classes(state: Knapsack) -> Result:
+    if not spend(state):
+        return Result.NO_BUDGET
+    state.revealed = True
+    return Result.REVEALED
 
 
 @rule
@@ -130,23 +145,23 @@ def observe(state: Knapsack, dials: KnapsackDials, out: Observation) -> None:
     out[result] = 1.0
     show_amount(out, dials, BUDGET, state.budget)
     if item >= 0:
-        out[ITEM + item] = 1.0
+        out[ITEM + item] = MARK
     if result <= Result.LISTED:
         show_amount(out, dials, COUNT, state.count)
     if result == Result.START:
         show_amount(out, dials, CAPACITY, state.capacity)
         if not dials.strict:
             for other in range(state.count):
-                out[CLASS_SET + int(state.item_classes[other])] = 1.0
+                out[CLASS_SET + int(state.item_classes[other])] = MARK
     elif result == Result.INSPECTED:
-        out[CLASS + int(state.item_classes[item])] = 1.0
+        out[CLASS + int(state.item_classes[item])] = MARK
         show_amount(out, dials, WEIGHT, int(state.weights[item]))
         show_amount(out, dials, VALUE, int(state.values[item]))
     elif result == Result.REVEALED:
         for index in range(MAX_CLASSES):
-            out[CLASS_SET + index] = state.allowed[index]
+            out[CLASS_SET + index] = MARK if state.allowed[index] else 0.0
     elif result == Result.NOT_ALLOWED:
-        out[CLASS + int(state.item_classes[item])] = 1.0
+        out[CLASS + int(state.item_classes[item])] = MARK
     elif result == Result.TOO_HEAVY:
         show_amount(out, dials, CAPACITY, state.capacity)
         show_amount(out, dials, LOAD, state.load)

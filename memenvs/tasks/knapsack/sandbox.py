@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import contextlib
 import datetime
+import os
+import signal
 import weakref
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -70,6 +72,7 @@ class Sandbox:
         error = error_type = None
         try:
             with self._session(seed) as session:
+                printed.worker = session.worker_pid
                 if snapshot is None:
                     session.feed_run(_PRELUDE)
                 else:
@@ -89,6 +92,7 @@ class Sandbox:
             reason = self._broken_limit(raised) or "RuntimeError: the sandbox could not go on."
             if printed.flooded:
                 reason = f"OutputLimitError: printed more than {MAX_OUTPUT:,} characters."
+                self.close()  # its worker was killed
             return Outcome(printed.text, f"{reason} {_UNDONE}", reason.partition(":")[0])
 
     def close(self) -> None:
@@ -140,11 +144,16 @@ class _Printed:
     def __init__(self) -> None:
         self.text = ""
         self.flooded = False
+        self.worker: int | None = None
 
     def __call__(self, stream: str, text: str) -> None:
         room = MAX_OUTPUT - len(self.text)
         self.text += text[:room]
-        self.flooded |= len(text) > room
+        if len(text) > room and not self.flooded:
+            self.flooded = True
+            if self.worker is not None:  # Monty would raise our error only once the block ends
+                with contextlib.suppress(OSError):
+                    os.kill(self.worker, signal.SIGTERM)
         self._check()
 
     def guard(self, tool: Callable[..., Any]) -> Callable[..., Any]:

@@ -41,6 +41,7 @@ BUDGET, COUNT, CAPACITY, LOAD, WEIGHT, VALUE = range(len(Result), len(Result) + 
 CLASS = VALUE + 2
 CLASS_SET = CLASS + MAX_CLASSES
 ITEM = CLASS_SET + MAX_CLASSES
+MARK = 3.0  # in those last three parts; at 1, a network is much slower to match class with set
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,12 @@ class KnapsackDials(Dials):
         0.35, "Lowest capacity, as a share of the allowed items' weight.", low=0.05, high=1.0
     )
     max_capacity_ratio: float = dial(0.5, "Highest such share.", low=0.05, high=1.0)
+    find_reward: float = dial(
+        0.0,
+        "Reward for inspecting a new item, once the classes are revealed if they can be.",
+        low=0.0,
+        high=1.0,
+    )
     file_items: int = dial(
         65,
         "The spaces have room for a task file of this many items, or of `max_items` if more.",
@@ -115,6 +122,8 @@ class Knapsack(State):
     label: int  # random; the items' published-style ids are made from it
 
     budget: int  # inspections left
+    revealed: bool
+    found_value: int  # if the last call showed a new item of a class known to be allowed
     inspected_count: int  # distinct items
     taken_count: int
     load: int

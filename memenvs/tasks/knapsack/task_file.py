@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
+import gymnasium as gym
+
 from memenvs.engine.env import TaskEnv
 from memenvs.engine.files import PathLike, read_json, write_json
 from memenvs.engine.seeds import checked_seed
@@ -60,7 +62,8 @@ def export_task(path: PathLike, *, seed: int, id: str = DEFAULT_ID, **dials: Any
     if entry(id).family not in ("knapsack", "code"):
         raise ValueError(f"export_task needs an OpaqueKnapsack id, not {id!r}")
     seed = checked_seed(seed)
-    env = TaskEnv(DEFAULT_ID if entry(id).family == "code" else id, **dials)
+    made: Any = gym.make(entry(id).id, **dials).unwrapped
+    env: TaskEnv = made if isinstance(made, TaskEnv) else made.game
     env.reset(seed=seed)
     task = generated_instance(env.batch.state())
     items = {

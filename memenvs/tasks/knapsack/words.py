@@ -109,10 +109,10 @@ class KnapsackWords(Words[KnapsackDials]):
         for name in fields.keys() & _AMOUNTS.keys():
             show_amount(out, self.dials, _AMOUNTS[name], int(fields[name]))
         if "item" in fields:
-            out[layout.ITEM + int(fields["item"])] = 1
+            out[layout.ITEM + int(fields["item"])] = layout.MARK
         for name, start in (("letter", layout.CLASS), ("letters", layout.CLASS_SET)):
             for letter in re.findall("[A-Z]", fields.get(name, "")):
-                out[start + LETTERS.index(letter)] = 1
+                out[start + LETTERS.index(letter)] = layout.MARK
         return out
 
     def parse(self, text: str, observation: Observation) -> int | str:
