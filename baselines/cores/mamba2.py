@@ -23,6 +23,7 @@ from memenvs.baselines.cores.scan import scan
 
 TAPS = 4  # of the causal convolution
 STEP_RANGE = (0.001, 0.1)  # of the initial Δ
+READ_WRITE_BIAS = 1.5  # added to the initial biases of B and C
 
 
 class Mamba2(Core):
@@ -81,6 +82,8 @@ class _Block(nn.Module):
         self.step.bias.detach().copy_(steps.expm1().log())  # the inverse of softplus
         self.taps = nn.Parameter(torch.empty(TAPS, channels).uniform_(-0.5, 0.5))  # newest first
         self.tap_bias = nn.Parameter(torch.empty(channels).uniform_(-0.5, 0.5))
+        # With a small state, C · B starts near zero and the skip drowns out the memory.
+        self.tap_bias.detach()[inner:] += READ_WRITE_BIAS
         self.log_rate = nn.Parameter(torch.empty(heads).uniform_(1, 16).log())  # log A
         self.skip = nn.Parameter(torch.ones(heads))  # D
         self.output_norm = nn.RMSNorm(inner, eps=1e-5)
