@@ -1,0 +1,84 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import distributed
+
+from memenvs.baselines.benchmark import cluster, read_runs
+
+# In the middle of its first real run, this core names its Dask worker and waits to be killed.
+TRAP = """
+        if os.environ.get("TRAP") and torch.is_grad_enabled() and Path(os.environ["TRAP"]).exists():
+            Path(os.environ["TRAP"]).rename(os.environ["TRAP"] + f"-{os.getppid()}")
+            parent = os.getppid()
+            while os.getppid() == parent:
+                __import__("time").sleep(0.1)
+            os._exit(1)
+"""
+
+
+def test_results_equal_local_ones_when_a_worker_is_killed_midway(
+    run_plan, plan, pool, tmp_path, monkeypatch
+):
+    forward = "def forward(self, x, state, starts):"
+    Path("mine.py").write_text(Path("mine.py").read_text().replace(forward, forward + TRAP))
+    plan('["mlp", "gru"]', '["mine.py:Mine", "mlp"]')
+    assert run_plan(out="local")[0] == 0
+
+    jobs, run = [], cluster.ClusterPool.run
+
+    def arm_once_training_starts(self, job, on_steps):
+        jobs.append(job)
+        if job["folder"] and job["folder"].endswith("own-Mine/seed-0"):
+            (tmp_path / "trap").touch()
+        return run(self, job, on_steps)
+
+    monkeypatch.setattr(cluster.ClusterPool, "run", arm_once_training_starts)
+    local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, protocol="tcp://", **local) as scheduler:
+        workers = [start_worker(scheduler.scheduler_address, tmp_path, name) for name in "ab"]
+        try:
+            scheduler.wait_for_workers(2, timeout=300)
+            with ThreadPoolExecutor(1) as background:
+                benchmark = background.submit(run_plan, "--cluster", scheduler.scheduler_address)
+                while not (sprung := list(tmp_path.glob("trap-*"))) and not benchmark.done():
+                    time.sleep(0.1)
+                (victim,) = [one for one in workers if sprung[0].name == f"trap-{one.pid}"]
+                victim.kill()
+                status, text = benchmark.result()
+        finally:
+            for worker in workers:
+                worker.terminate()
+                worker.wait()
+
+    assert status == 0, text
+    assert victim.returncode == -signal.SIGKILL and len(jobs) == 2 + 4
+    scores = {out: [(r.agent, r.seed, r.score) for r in read_runs(out)] for out in ("local", "out")}
+    assert scores["out"] == scores["local"] and len(scores["out"]) == 4
+    for path in Path("local").rglob("model.safetensors"):
+        assert Path("out", *path.parts[1:]).read_bytes() == path.read_bytes()
+
+
+def start_worker(address, tmp_path, name):
+    """A worker in a folder of its own, where the plan's files are not."""
+    (home := tmp_path / name).mkdir()
+    options = ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
+    options += ["--dashboard-address", "127.0.0.1:0", "--memory-limit", "0"]
+    return subprocess.Popen(
+        [sys.executable, "-m", "distributed.cli.dask_worker", address, *options],
+        cwd=home,
+        env=os.environ | {"TRAP": str(tmp_path / "trap"), "TMPDIR": str(home)},
+    )
+
+
+def test_an_absent_scheduler_gets_one_line(run_plan, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as held:  # bound, so that nothing else answers, and not listening
+        held.bind(("127.0.0.1", 0))
+        status, text = run_plan("--cluster", f"tcp://127.0.0.1:{held.getsockname()[1]}")
+    assert status == 2 and "cannot reach a Dask scheduler" in text
