@@ -17,6 +17,7 @@ class Window:
 
     def __init__(self, title: str, size: tuple[int, int]) -> None:
         _start_display()
+        self.size = size
         self._window = pygame.Window(title, size)
         self._clock = pygame.time.Clock()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -74,19 +73,19 @@ def _complete_from(commands: Iterable[str]) -> None:
 def play(seat: Seat) -> float | None:
     """Play one episode by typing commands. The score, or None if the person quits."""
     setup, note = seat.setup, ""
-    idle = next((name for name in IDLE if name in setup.action_names), "")
-    hint = "Type ? for the commands that are useful now, or quit."
+    idle = next((word for word in IDLE if not _parse(seat, word)[1]), "")
+    hint = "Type ? for the commands that are useful now, or quit. Mistyping costs no move."
     hint += f" Enter alone means '{idle}'." * bool(idle)
     with _page(f"{title_of(setup)}, seed {seat.game.seed}", seat.rules(), hint) as page:
         while seat.game.score is None:
             commands = seat.commands().values()
-            page.show(f"{_turn(seat)}\n{note}".rstrip())
+            page.show(f"{note}\n{_turn(seat)}".lstrip("\n"))
             _complete_from(commands)
             if (line := _ask("> ")) is None:
                 return None
             line, note = line.strip() or idle, ""
             if line.lower() in ("?", "help"):
-                note = f"Commands: {', '.join(commands)}."
+                note = f"Commands: {', '.join(commands)}.\n"
             elif line:
                 action, note = _parse(seat, line)
                 if not note:
@@ -118,7 +117,7 @@ def play_code(env: gym.Env[Any, Any], title: str, seed: int) -> float | None:
     hint = "An empty line ends a block. Type quit to stop."
     with _page(f"{title}, seed {seed}", info["instructions"], hint) as page:
         while "score" not in info:
-            page.show(json.dumps(json.loads(observation), indent=1))
+            page.show(observation)
             lines: list[str] = []
             while (line := _ask("... " if lines else ">>> ")) != "" or not lines:
                 if line is None:

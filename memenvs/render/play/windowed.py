@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from memenvs.render import drawing, style
@@ -9,14 +10,13 @@ from memenvs.render.backend import pygame
 from memenvs.render.blocks import Block, Panel, Picture, Speech, Table, Text, Tile
 from memenvs.render.game import action_words
 from memenvs.render.lettering import fitting, write
-from memenvs.render.play.keys import key_pages
+from memenvs.render.play.keys import PAGE, key_pages
 from memenvs.render.play.seat import Seat, scoreboard
 from memenvs.render.renderer import title_of
 from memenvs.render.scenes import scene_of
 from memenvs.render.tiles import draw_tile
 from memenvs.render.window import Window
 
-SIZE = (896, 640)
 PANELS = (896, 480)  # the keys are below
 ACROSS = 6
 BUTTON = (146, 31)  # with the gap around it
@@ -28,7 +28,9 @@ KEY_LABELS = {QUIT: "Esc", AGAIN: "Enter", MORE: "Tab", "space": "Space"}
 
 def play(seat: Seat) -> Iterator[tuple[int, list[list[str]]]]:
     """Play episodes until the person quits, and yield the seed and scoreboard of each."""
-    window = Window(f"memenvs play {title_of(seat.setup)}", SIZE)
+    rows_of_keys = -(-(min(PAGE, len(seat.setup.action_names)) + 2) // ACROSS)
+    size = (PANELS[0], PANELS[1] + rows_of_keys * BUTTON[1] + drawing.MARGIN)
+    window = Window(f"memenvs play {title_of(seat.setup)}", size)
     pygame.key.set_repeat(*REPEAT)
     try:
         while (score := _episode(window, seat)) is not None:
@@ -48,7 +50,7 @@ def play(seat: Seat) -> Iterator[tuple[int, list[list[str]]]]:
 
 def _episode(window: Window, seat: Seat) -> float | None:
     setup, page, key = seat.setup, 0, None
-    rules: list[Block] = [Speech(seat.rules(), 15)]
+    rules: list[Block] = [Speech(_without_typing(seat.rules()), 18)]
     while seat.game.score is None:
         pages = key_pages(setup.action_names, seat.commands()) or [{}]
         keys = pages[page % len(pages)]
@@ -63,6 +65,11 @@ def _episode(window: Window, seat: Seat) -> float | None:
         elif key is not None:
             seat.move(keys[key])
     return seat.game.score
+
+
+def _without_typing(rules: str) -> str:
+    """The text view's rules, less its commands and the key to its map."""
+    return re.sub(r"[^.]*@ is you.*?\.(?= [A-Z])", "", rules).partition("Commands:")[0].strip()
 
 
 def _show(
@@ -80,7 +87,7 @@ def _show(
         Panel("What you see", scene_of(setup).seen(setup, own), style.DARK),
         Panel(heading, blocks, style.LIGHT),
     ]
-    frame = pygame.Surface(SIZE)
+    frame = pygame.Surface(window.size)
     frame.fill(style.PAGE)
     frame.blit(drawing.draw(Picture(title_of(setup), f"seed {seat.game.seed}", panels), PANELS))
     buttons = {}
