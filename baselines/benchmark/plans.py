@@ -205,7 +205,7 @@ def _tasks(
         given = _nones(values["settings"] | task["settings"])
         if "learning_rate" in given:
             raise ValueError("the learning rate is no setting here; write learning_rates = [...]")
-        tuned = RUN_DEFAULTS | tuned_defaults(env_id, "")
+        tuned: dict[str, Any] = RUN_DEFAULTS | tuned_defaults(env_id, "")
         tuned.pop("core_options", None)
         choices = (task["steps"], values["steps"], tuned.pop("steps"))
         steps = next(choice for choice in choices if choice is not None)

@@ -58,7 +58,8 @@ class Attention(nn.Module):
         if queries.shape[2] > 1:
             return queries @ self._split(self.key(context)).mT
         probes = queries[:, :, 0].transpose(0, 1) @ self.key.weight.unflatten(0, (self.heads, -1))
-        return (probes.transpose(0, 1) @ context.mT).unsqueeze(2)
+        scores: Tensor = probes.transpose(0, 1) @ context.mT
+        return scores.unsqueeze(2)
 
     def read(self, weights: Tensor, context: Tensor) -> Tensor:
         """The output, (batch, time, width), for weights shaped like the scores."""
@@ -69,7 +70,7 @@ class Attention(nn.Module):
         return self._merge(read.transpose(0, 1).unsqueeze(2))
 
     def _split(self, x: Tensor) -> Tensor:
-        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        return torch.unflatten(x, -1, (self.heads, -1)).transpose(1, 2)
 
     def _merge(self, x: Tensor) -> Tensor:
         output: Tensor = self.output(x.transpose(1, 2).flatten(2))

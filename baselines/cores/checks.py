@@ -15,7 +15,8 @@ from memenvs.baselines.cores.base import State, checked_size
 from memenvs.baselines.cores.catalogue import build_core, resolve_core
 
 TIME, BATCH = 150, 5  # longer than two default attention windows
-STARTS = ([], [0, 9, 18, 27, 100], [1, 2, 3, 64, 149], [40, 63, 65], [75])  # for each row
+# The steps at which an episode starts, for each row.
+STARTS: list[list[int]] = [[], [0, 9, 18, 27, 100], [1, 2, 3, 64, 149], [40, 63, 65], [75]]
 CUE_GAP = 8
 LONG_EPISODE = 10_000
 TOLERANCE = 1e-4  # relative to the largest output: sums in another order round differently

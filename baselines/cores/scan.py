@@ -21,7 +21,7 @@ def scan(
     a real h[t] is clamped to that size at each step.
     """
     keep = (~starts).view(*starts.shape, *[1] * (drive.dim() - 2))
-    states: Tensor = _Scan.apply(decay * keep, drive, initial, limit)
+    states: Tensor = _Scan.apply(decay * keep, drive, initial, limit)  # type: ignore[no-untyped-call]
     return states
 
 

@@ -89,16 +89,17 @@ def compare(results: Results) -> Comparison:
         groups.setdefault((task_of(planned), planned.agent), [])
     for run in finals:
         groups.setdefault((task_of(run), run.agent), []).append(run)
-    wanted = collections.defaultdict(set)
+    wanted: dict[tuple[TaskKey, str], set[int]] = collections.defaultdict(set)
     for planned in results.planned:
         wanted[task_of(planned), planned.agent] |= set(planned.seeds)
-    grids = {(task_of(run), run.agent) for run in tuning}
+    grids = {_grid_key(run) for run in tuning}
 
     entries: dict[tuple[TaskKey, str], Entry] = {}
     for (task, agent), runs in groups.items():
         missing = len(wanted[task, agent] - {run.seed for run in runs})
         for name, alike in (_variants(agent, runs) or {agent: []}).items():
-            entries[task, name] = Entry(_distinct(name, alike), missing, (task, agent) in grids)
+            tuned = bool(alike) and _grid_key(alike[0]) in grids
+            entries[task, name] = Entry(_distinct(name, alike), missing, tuned)
     tasks = list(dict.fromkeys(task for task, _ in entries))
     agents = list(dict.fromkeys(agent for _, agent in entries))
     if len(tasks) > MAX_TASKS or len(agents) > MAX_AGENTS:
@@ -110,6 +111,12 @@ def compare(results: Results) -> Comparison:
         _mark_budgets([entry for (other, _), entry in entries.items() if other == task])
     found = {task: anchors(task) for task in dict.fromkeys(map(task_of, finals))}
     return Comparison(tasks, agents, entries, found, tuning, results.lives, [*results.notes])
+
+
+def _grid_key(run: Run) -> tuple[TaskKey, str, str]:
+    """What a run shares with the tuning runs that chose its learning rate."""
+    settings = [run.settings | {"learning_rate": None}, run.core_options]
+    return task_of(run), run.agent, json.dumps(settings, sort_keys=True)
 
 
 def _refuse_versions(ids: Iterable[str]) -> None:

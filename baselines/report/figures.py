@@ -46,7 +46,6 @@ def all_figures(found: Comparison) -> dict[str, Figure]:
             if canvas := draw(found):
                 png, pdf = io.BytesIO(), io.BytesIO()
                 canvas.savefig(png, format="png", dpi=130)
-                canvas.set_layout_engine("none")  # it is laid out now
                 canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
                 figures[name] = Figure(captions[name], png.getvalue(), pdf.getvalue())
     return figures

@@ -88,7 +88,7 @@ def _summary(found: Comparison) -> list[dict[str, Any]]:
 def _text(rows: Sequence[Mapping[str, Any]]) -> str:
     columns = list(dict.fromkeys(column for row in rows for column in row))
     text = io.StringIO()
-    lines = [columns, *([row.get(column) for column in columns] for row in rows)]
+    lines: list[list[Any]] = [columns, *([row.get(column) for column in columns] for row in rows)]
     csv.writer(text).writerows(map(_inert, line) for line in lines)
     return text.getvalue()
 

@@ -216,6 +216,9 @@ def notes(found: Comparison) -> list[str]:
         lines.append(f"Missing: {_counted(missing, 'planned run')}.")
     if unequal := [task for (task, _), entry in found.entries.items() if entry.unequal]:
         lines.append(f"Training budgets are unequal or unknown on {_labels(unequal)}.")
+    grids = {(task, e.tuned) for (task, _), e in found.entries.items() if e.runs and e.steps}
+    if uneven := [task for task in found.tasks if {(task, True), (task, False)} <= grids]:
+        lines.append(f"Only some agents had a learning-rate grid on {_labels(uneven)}.")
     if short := dict.fromkeys(run.agent for run in runs if run.episodes != EPISODES):
         lines.append(f"Not scored on the protocol's {EPISODES:,} episodes: {', '.join(short)}.")
     if views := dict.fromkeys(

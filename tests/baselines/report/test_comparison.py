@@ -56,10 +56,11 @@ def test_copies_count_once_and_other_settings_are_other_agents():
 
 def test_tuning_runs_never_count_and_their_absence_is_said():
     rate = {"settings": {"learning_rate": 0.01}}
-    grid = runs("a", [0.0], episode_seeds="tuning")
+    grid = runs("a", [0.0], episode_seeds="tuning", settings={"learning_rate": 0.1})
     found = compared(runs("a", [1], **rate), grid, runs("b", [1], **rate))
     assert tables.scores(found).rows[0][1] == "1.00 (1)"
     assert tables.training(found).rows[0][1:] == ["1k at 0.01", "1k at 0.01 (no grid)"]
+    assert "Only some agents had a learning-rate grid" in tables.notes(found)[0]
 
 
 def test_only_agents_with_the_same_tasks_are_ranked():
