@@ -53,8 +53,9 @@ def best_summary(
         gain = (value << _TOTAL_SHIFT) + (1 << _SIZE_SHIFT)
         # The later items cannot lead from a lower cell to the last one.
         for room in range(capacity, max(weight, capacity - remaining) - 1, -1):
-            without, below = cells[room], cells[room - weight]
+            here = np.uint64(room)  # unsigned, so that Numba does not test for a negative index
+            without, below = cells[here], cells[np.uint64(room - weight)]
             with_item = below + gain + max(0, value - (below & _LARGEST_MASK))
-            cells[room] = with_item if with_item > (without | _SUMMARY_MASK) else without
+            cells[here] = with_item if with_item > (without | _SUMMARY_MASK) else without
     last = int(cells[capacity])
     return last >> _TOTAL_SHIFT, (last & _SUMMARY_MASK) >> _SIZE_SHIFT, last & _LARGEST_MASK

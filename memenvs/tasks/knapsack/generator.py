@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 
-from memenvs.engine import rule, uniform
+from memenvs.engine import below, rule, uniform
 from memenvs.tasks.knapsack.exact import best_summary
 from memenvs.tasks.knapsack.state import Knapsack, KnapsackDials
 
@@ -17,6 +17,7 @@ FEWEST_USABLE = 5
 FEWEST_CHOSEN = 3
 LARGEST_SHARE = 0.4  # of the optimum, for any one chosen item
 SMALLEST_BUDGET = 5
+_BITS = 46  # times the widest range, of values, this still fits 63 bits
 
 
 @rule
@@ -26,9 +27,8 @@ def generate(state: Knapsack, dials: KnapsackDials) -> None:
     for attempt in range(1, MAX_ATTEMPTS + 1):
         state.attempts = attempt
         state.count = _pick(state, dials.min_items, dials.max_items)
-        usable = 1  # the published generator's first item is always allowed
-        for _ in range(state.count - 1):
-            usable += uniform(state) < share
+        # The published generator's first item is always allowed.
+        usable = 1 + _binomial(state, state.count - 1, share)
         if usable < FEWEST_USABLE and attempt < MAX_ATTEMPTS:
             continue
         chosen, largest = _draw_usable(state, dials, usable)
@@ -50,14 +50,35 @@ def _pick(state: Knapsack, low: int, high: int) -> int:
 
 
 @rule
+def _split(bits: int, low: int, high: int) -> tuple[int, int]:
+    """A uniform integer from random bits, and the bits left over for another."""
+    scaled = bits * (high - low + 1)
+    return low + (scaled >> _BITS), scaled & ((1 << _BITS) - 1)
+
+
+@rule
+def _binomial(state: Knapsack, trials: int, share: float) -> int:
+    """The number of successes, by inverting their distribution with one draw."""
+    if share == 1:
+        return trials
+    left, mass, odds = uniform(state), (1 - share) ** trials, share / (1 - share)
+    for successes in range(trials):
+        if left < mass:
+            return successes
+        left -= mass
+        mass *= odds * (trials - successes) / (successes + 1)
+    return trials
+
+
+@rule
 def _draw_usable(state: Knapsack, dials: KnapsackDials, usable: int) -> tuple[int, int]:
     """Draw the first items and the capacity. Returns the optimum's size and largest value."""
     weights, values, among = state.weights, state.values, state.taken  # `taken` as scratch
     total, lightest = 0, dials.max_weight
     for item in range(usable):
-        weight = _pick(state, dials.min_weight, dials.max_weight)
+        weight, rest = _split(below(state, 1 << _BITS), dials.min_weight, dials.max_weight)
         weights[item] = weight
-        values[item] = _pick(state, dials.min_value, dials.max_value)
+        values[item], _ = _split(rest, dials.min_value, dials.max_value)
         among[item] = True
         total += weight
         lightest = min(lightest, weight)
@@ -86,14 +107,17 @@ def _draw_classes(state: Knapsack, dials: KnapsackDials) -> None:
 def _mix_in_the_rest(state: Knapsack, dials: KnapsackDials, usable: int) -> None:
     """Give every item a class and a random place, drawing the forbidden ones on the way."""
     weights, values, classes = state.weights, state.values, state.item_classes
-    for item in range(state.count):
-        if item < usable:
-            weight, value = int(weights[item]), int(values[item])
-            rank = _pick(state, 0, dials.allowed_classes - 1)
-        else:
-            weight = _pick(state, dials.min_weight, dials.max_weight)
-            value = _pick(state, dials.min_value, dials.max_value)
-            rank = _pick(state, dials.allowed_classes, dials.classes - 1)
-        place = _pick(state, 0, item)
+    order, allowed, last = state.class_order, dials.allowed_classes, dials.classes - 1
+    for item in range(usable):
+        place, rest = _split(below(state, 1 << _BITS), 0, item)
+        rank, _ = _split(rest, 0, allowed - 1)
+        weights[item], weights[place] = weights[place], weights[item]
+        values[item], values[place] = values[place], values[item]
+        classes[item], classes[place] = classes[place], order[rank]
+    for item in range(usable, state.count):
+        place, rest = _split(below(state, 1 << _BITS), 0, item)
+        rank, rest = _split(rest, allowed, last)
+        weight, rest = _split(rest, dials.min_weight, dials.max_weight)
+        value, _ = _split(rest, dials.min_value, dials.max_value)
         weights[item], values[item], classes[item] = weights[place], values[place], classes[place]
-        weights[place], values[place], classes[place] = weight, value, state.class_order[rank]
+        weights[place], values[place], classes[place] = weight, value, order[rank]

@@ -7,8 +7,8 @@ Observation:
     The last call's result and the inspections left. Reset shows the capacity and the item count.
     In order: the kind of result, one-hot; budget, item count, capacity, load, weight and value,
     each once over its usual maximum (cut off at 1) and once exactly, over 2^20; an item's class,
-    one-hot; a set of classes; and the item that the call named, one-hot. What the result does not
-    mention is 0.
+    one-hot; a set of classes; and the item that the call named, one-hot. Those last three mark
+    with 3, not 1, which a network learns from faster. What the result does not mention is 0.
 
 Actions:
     Inspect an item, take an item, finish, list the items, and under the strict rules reveal the
@@ -17,7 +17,9 @@ Actions:
     `file_items` items, so some actions name an item that does not exist.
 
 Reward:
-    A taken item's value over the exact optimum.
+    A taken item's value over the exact optimum. Easy also pays `find_reward`, with the call after
+    the find, so that PPO learns to reveal and inspect. That never counts towards the score, but
+    it does tell an agent that sees its rewards which items were allowed.
 
 Ending:
     On finishing, and under the strict rules on a refused take or on inspecting after a take. What
@@ -66,6 +68,7 @@ TASK = Task(
             "max_items": 12,
             "classes": 6,
             "allowed_classes": 2,
+            "find_reward": 0.5,
             "file_items": 0,
         },
         "Hard": {

@@ -65,7 +65,7 @@ class KnapsackDials(Dials):
     max_capacity_ratio: float = dial(0.5, "Highest such share.", low=0.05, high=1.0)
     find_reward: float = dial(
         0.0,
-        "Reward for inspecting a new item, once the classes are revealed if they can be.",
+        "Reward for inspecting a new allowed item after the reveal, times value / `max_value`.",
         low=0.0,
         high=1.0,
     )
