@@ -1,6 +1,7 @@
 """Draw the pictures in assets/: `python -m tools.assets [NAME...]`.
 
-Each task gets a GIF of the solver on its default id. overview.png shows a few tasks at a glance.
+Each task gets a GIF of the solver on its default id. overview.png shows a few tasks at a glance,
+and pixels.png the pixel views.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from memenvs.render import drawing, film, style
 from memenvs.render.backend import pygame
 from memenvs.render.game import Game, reference_players
 from memenvs.render.lettering import write
+from memenvs.render.scenes import scene_of
 from memenvs.tasks.rewriting.stale_facts.rules import ASK_PREMISE
 
 FOLDER = Path(__file__).parents[1] / "assets"
@@ -100,15 +102,36 @@ def overview() -> bytes:
         for row, panel in enumerate(game.picture().panels):
             area = pygame.Rect(left, header + row * (height + margin), width, height)
             drawing.draw_panel(surface, panel, area)
+    return _png(surface)
+
+
+def pixel_views() -> bytes:
+    """The first observation of each task that has a pixel view, at three times its size."""
+    setups = [Setup(f"memenvs/{name}-v0") for name in task_names()]
+    setups = [setup for setup in setups if scene_of(setup).stencil is not None]
+    across, cell = 6, (148, 216)
+    surface = pygame.Surface((across * cell[0], -(-len(setups) // across) * cell[1]), depth=32)
+    surface.fill(style.PAGE)
+    for index, setup in enumerate(setups):
+        image = Game(setup, 1, "pixels").observations[0].repeat(3, axis=0).repeat(3, axis=1)
+        sprite = pygame.surfarray.make_surface(image.swapaxes(0, 1))
+        middle, top = index % across * cell[0] + cell[0] // 2, index // across * cell[1]
+        write(surface, setup.task.name, 14, midtop=(middle, top + 8))
+        surface.blit(sprite, sprite.get_rect(midtop=(middle, top + 28)))
+    return _png(surface)
+
+
+def _png(surface: pygame.Surface) -> bytes:
     out = io.BytesIO()
     Image.fromarray(drawing.to_array(surface)).save(out, "PNG", optimize=True)
     return out.getvalue()
 
 
 def main(names: list[str]) -> None:
-    for name in names or ["overview", *task_names()]:
-        path = FOLDER / ("overview.png" if name == "overview" else f"{name}.gif")
-        write_atomically(path, overview() if name == "overview" else clip(name))
+    stills = {"overview": overview, "pixels": pixel_views}
+    for name in names or [*stills, *task_names()]:
+        path = FOLDER / f"{name}.{'png' if name in stills else 'gif'}"
+        write_atomically(path, stills[name]() if name in stills else clip(name))
         print(f"{path.name:<26}{path.stat().st_size:>10,} bytes", flush=True)
     total = sum(path.stat().st_size for path in FOLDER.iterdir())
     if total > MOST_BYTES:

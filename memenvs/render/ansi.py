@@ -40,7 +40,7 @@ def stacked(blocks: Sequence[Block]) -> list[str]:
     """The lines of some blocks, one below the other."""
     lines: list[str] = []
     for block in blocks:
-        lines += [*filter(None, [block.title]), *_lines(block), ""]
+        lines += [*textwrap.wrap(block.title, PANEL_WIDTH), *_lines(block), ""]
     return lines
 
 
@@ -74,7 +74,8 @@ def _emphasised(word: str, marked: bool, faded: bool = False) -> str:
 def _board(board: Board) -> list[str]:
     tiles = [tile for row in board.rows for tile in row if tile]
     captions = any(tile.caption for tile in tiles)
-    width = max([1, *(max(len(_glyph(tile)), len(tile.caption)) for tile in tiles)])
+    room = 2 * (board.spaced and any(tile.faded for tile in tiles))  # for brackets
+    width = max([1, *(max(len(_glyph(tile)) + room, len(tile.caption)) for tile in tiles)])
     lines = []
     for row in board.rows:
         # A mark takes the spaces on either side, so that columns stay in line.
@@ -82,6 +83,8 @@ def _board(board: Board) -> list[str]:
         for column, tile in enumerate(row):
             first = 1 + (width + 1) * column
             line[first : first + width] = (_glyph(tile) if tile else "").center(width)
+            if tile and tile.faded and board.spaced:
+                line[first : first + width] = f"({_glyph(tile)})".center(width)
             if tile and (tile.marked or tile.occupied):
                 line[first - 1], line[first + width] = "[", "]"
         lines.append("".join(line))

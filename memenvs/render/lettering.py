@@ -8,6 +8,7 @@ from memenvs.render.backend import pygame
 from memenvs.render.style import INK, Colour
 
 FINE = 4  # letters are drawn this much larger and scaled down, which evens out their spacing
+LONGEST_WORD = 16  # a shorter one is never cut
 _fonts: dict[int, pygame.font.Font] = {}
 
 
@@ -58,7 +59,7 @@ def wrap(text: str, size: int, width: int) -> tuple[str, ...]:
     lines = []
     for paragraph in text.split("\n"):
         line = ""
-        for word in paragraph.split():
+        for word in (part for each in paragraph.split() for part in _cut(each, size, width)):
             longer = f"{line} {word}".lstrip()
             if line and measure(longer, size) > width:
                 lines.append(line)
@@ -66,3 +67,10 @@ def wrap(text: str, size: int, width: int) -> tuple[str, ...]:
             line = longer
         lines.append(line)
     return tuple(lines)
+
+
+def _cut(word: str, size: int, width: int) -> list[str]:
+    """A word, in parts if it is a long run of characters that no line would hold."""
+    if len(word) <= LONGEST_WORD or measure(word, size) <= width:
+        return [word]
+    return _cut(word[: len(word) // 2], size, width) + _cut(word[len(word) // 2 :], size, width)

@@ -17,7 +17,10 @@ from memenvs.engine import Array
 from memenvs.render import style
 from memenvs.render.style import Colour
 
-SMALLEST_SIDE = 36  # what Stable-Baselines3's default convolutional network needs
+# Stable-Baselines3's default convolutional network needs 36 pixels each way, and is blind to
+# the last rows and columns of a side that is not 36 plus a multiple of 8.
+SMALLEST_SIDE = 36
+STRIDE = 8
 DIM = (44, 48, 56)
 BRIGHT = (255, 255, 255)
 ALWAYS = -1
@@ -36,7 +39,7 @@ class Strokes(NamedTuple):
 
 
 class Stencil:
-    """The image is as large as what is drawn on it, and at least SMALLEST_SIDE each way."""
+    """The image is as large as what is drawn on it, padded with black."""
 
     def __init__(self) -> None:
         self.bottom = 0  # the first row below all that has been drawn
@@ -89,7 +92,7 @@ class Stencil:
             )
 
     def background(self) -> Array:
-        image = np.zeros((max(self.bottom, SMALLEST_SIDE), self._width, 3), np.uint8)
+        image = np.zeros((_padded(self.bottom), self._width, 3), np.uint8)
         for top, left, height, width in self._fills:
             image[top : top + height, left : left + width] = DIM
         return image
@@ -109,7 +112,7 @@ class Stencil:
 
     @property
     def _width(self) -> int:
-        return max(self._right, SMALLEST_SIDE)
+        return _padded(self._right)
 
     def _cover(self, box: Box) -> None:
         self.bottom = max(self.bottom, box[0] + box[2])
@@ -131,6 +134,10 @@ class Stencil:
         rows[:, 2:4] += places
         rows[:, 4] = start
         self._strokes.append(rows)
+
+
+def _padded(side: int) -> int:
+    return max(SMALLEST_SIDE, side + (SMALLEST_SIDE - side) % STRIDE)
 
 
 def cell_box(cell: int, across: int, side: int, inset: int = 0) -> Box:

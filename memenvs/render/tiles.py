@@ -10,7 +10,8 @@ from memenvs.render.blocks import AGENT, Tile
 from memenvs.render.lettering import fitting, measure, write
 
 SMALLEST_SHAPE = 6  # pixels; a smaller tile is a square of its colour
-SMALLEST_LABEL = 11
+SMALLEST_LABEL = 9
+SMALLEST_BADGE = 22
 
 
 @functools.lru_cache(maxsize=2048)
@@ -62,7 +63,7 @@ def _contents(surface: pygame.Surface, tile: Tile, colour: style.Colour) -> None
     room = side * (3 if tile.shape is None else 2.4) // 4
     size = fitting(tile.label, max(9, round(side * (0.42 if tile.shape else 0.36))), int(room))
     write(surface, tile.label, size, ink, center=(side // 2, side // 2 + 1 + side // 40))
-    if tile.badge and side >= 2 * SMALLEST_LABEL:
+    if tile.badge and side >= SMALLEST_BADGE:
         size = max(9, side // 6)
         pill = pygame.Rect(0, 0, max(size + 2, measure(tile.badge, size) + 4), size + 2)
         pill.topright = (side - 1 - side // 20, 1 + side // 20)

@@ -50,6 +50,14 @@ def test_every_place_in_the_longest_corridor_has_its_own_image():
     assert count_images(Setup(IDS[1], {"length": 10_000}), observations) == 10_001
 
 
+def test_the_usual_convolutional_network_sees_every_pixel():
+    for env_id in PIXEL_IDS:
+        for side in Painter(Setup(env_id)).shape[:2]:
+            for kernel, stride in ((8, 4), (4, 2), (3, 1)):
+                assert side >= kernel and (side - kernel) % stride == 0
+                side = (side - kernel) // stride + 1
+
+
 def test_a_worked_image():
     painter = Painter(Setup("memenvs/EndlessTMaze-v0"))
     start, halfway = painter.paint(np.array([[0, 0, 1], [0.5, 0, 0]]))

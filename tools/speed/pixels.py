@@ -1,6 +1,6 @@
 """The pixel view against Minigrid's Memory task under its partial RGB wrapper.
 
-The method is that of `environments`. The peer is the smallest Memory map, which is its fastest.
+The method is that of `environments`. The peer is the smallest Memory map.
 """
 
 from __future__ import annotations

@@ -27,7 +27,7 @@ QUESTION = Tile(label="?", ground=style.LIT)
 
 
 def _code(tiles: list[Tile]) -> Board:
-    return cards(tiles, "The code", side=130, across=max(4, math.isqrt(2 * len(tiles))))
+    return cards(tiles, "The code", side=130, across=max(4, math.isqrt(len(tiles))))
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:

@@ -19,7 +19,7 @@ from memenvs.render.blocks import (
 from memenvs.tasks.knapsack.state import LETTERS
 
 PER_PAGE = 40
-KEY = "Class, value/weight. Filled if allowed, dim until inspected."
+KEY = "Class and value/weight of each item. Filled if allowed, dim until inspected."
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:

@@ -39,9 +39,9 @@ def truth(setup: Setup, state: Any) -> list[Block]:
                 support = topics[state.parent[slot] % dials.topics]
                 ties.append(f"{name}'s {topic.noun} on {support.noun}")
     person, column = divmod(state.slot, dials.topics)
-    now = [(person + 1, column + 1)]
+    now, spacing = [(person + 1, column + 1)], 2.4 if dials.people <= 4 else 1.5
     return [
-        Table(rows, "Facts; ended ones are struck out", now, struck=void, spacing=2.4),
+        Table(rows, "Facts; ended ones are struck out", now, struck=void, spacing=spacing),
         Text("; ".join(ties) or "None", "Facts that rest on another"),
         Meter("Right answers", state.correct, dials.questions),
     ]
