@@ -6,7 +6,7 @@ A single environment is a batch of one, so both forms of a wrapper give the same
 from __future__ import annotations
 
 import copy
-from typing import Any, Protocol, SupportsFloat
+from typing import TYPE_CHECKING, Any, Protocol, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
@@ -18,6 +18,11 @@ from memenvs.engine.state import Array
 from memenvs.wrappers import batches
 from memenvs.wrappers.batches import Info, Space
 from memenvs.wrappers.streams import Streams
+
+if TYPE_CHECKING:
+    AnyVectorWrapper = VectorWrapper[Any, Any, Any, Any, Any]
+else:  # it is generic only since Gymnasium 1.4
+    AnyVectorWrapper = VectorWrapper
 
 MAX_NUMBERS = 2**28  # that one wrapper may store for a batch
 
@@ -148,7 +153,7 @@ class SingleForm(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
         return info
 
 
-class VectorForm(VectorWrapper[Any, Any, Any, Any, Any]):
+class VectorForm(AnyVectorWrapper):
     """Drives an effect on a vector environment, in any autoreset mode."""
 
     def __init__(self, envs: VectorEnv[Any, Any, Any], effect: Any, **options: Any) -> None:

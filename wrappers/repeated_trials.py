@@ -8,7 +8,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from memenvs.engine.state import Array
@@ -16,7 +16,7 @@ from memenvs.engine.text_space import CHARACTERS, Prose
 from memenvs.wrappers import batches
 from memenvs.wrappers.arguments import checked_integer
 from memenvs.wrappers.batches import Info, Space, merge_info, select_info
-from memenvs.wrappers.effects import Features, Site, masks_of
+from memenvs.wrappers.effects import AnyVectorWrapper, Features, Site, masks_of
 
 _PAUSE = "\nThis trial is over. Any command begins the next trial of the same level."
 _OUTCOMES = {"score": "trial_score", "is_success": "trial_success"}
@@ -122,7 +122,7 @@ class RepeatedTrials(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
         return batches.take(trials.space, shown, 0), info | {"trial": int(trials.trial[0])}
 
 
-class VectorRepeatedTrials(VectorWrapper[Any, Any, Any, Any, Any]):
+class VectorRepeatedTrials(AnyVectorWrapper):
     """`RepeatedTrials` for a vector environment that takes a list of seeds and a `reset_mask`."""
 
     def __init__(self, envs: VectorEnv[Any, Any, Any], *, trials: int = 2) -> None:

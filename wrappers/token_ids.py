@@ -101,7 +101,7 @@ class _TokenIds:
     def _encode(self, text: str) -> list[int]:
         ids = []
         for piece in _PIECE.findall(text.lower()):
-            if piece in self.ids and not piece.isdigit():
+            if piece in self.ids and (len(piece) > 1 or not piece.isalnum()):
                 ids.append(self.ids[piece])
             elif piece.isascii() and piece.isalnum():  # spelt out, with a space to end it
                 ids += [self.ids[character] for character in f"{piece} "]

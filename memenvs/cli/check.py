@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import os
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import gymnasium as gym
@@ -14,6 +16,7 @@ from memenvs import registry
 from memenvs.cli.common import Settings, parse_settings, resolve_id
 
 Names = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="CHECK")]
+_OF_MAKE = ("render_mode", "max_episode_steps", "disable_env_checker")  # keywords, but no dials
 _PROGRAMS = ("x = 1", "print(x)", "print(list_items())", "print(inspect(0))", "finish()")
 
 
@@ -22,9 +25,10 @@ def main(
     settings: Settings = (),
     skip: Names = (),
     only: Names = (),
-    steps: int = 5000,
+    steps: int | None = None,
     seed: int = 0,
     max_return: float | None = None,
+    fingerprint: str | None = None,
     core: Annotated[str | None, tyro.conf.arg(metavar="NAME|FILE:CLASS")] = None,
     core_arg: Annotated[
         tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="NAME=VALUE")
@@ -36,17 +40,20 @@ def main(
         id: Any registered Gymnasium id. "module:id" imports the module first.
         skip: Leave a check out. May be repeated.
         only: Run this check alone. May be repeated.
-        steps: About how many steps to explore.
+        steps: About how many steps to explore; 5,000 unless given, and fewer for our slow ids.
         seed: Seed of the search.
         max_return: No episode's summed reward may be higher. Known for our own tasks.
+        fingerprint: What that check reported for the released rules, which must still give it.
         core: Check this memory core instead of an environment.
         core_arg: An option of the core. May be repeated.
     """
     if (id is None) == (core is None):
         raise ValueError("give either an environment's ID or --core (see memenvs check --help)")
+    limits = {"steps": steps, "max_return": max_return, "fingerprint": fingerprint}
+    given = {name: value for name, value in limits.items() if value is not None}
     if core is not None:
-        if settings or skip or only or max_return is not None:
-            raise ValueError("--set, --skip, --only and --max-return are for environments")
+        if settings or skip or only or given or seed:
+            raise ValueError("--core takes no other option than --core-arg")
         from memenvs.baselines.cores import inspect_core
 
         return _report(inspect_core(core, **parse_settings(core_arg, "--core-arg")))
@@ -56,24 +63,21 @@ def main(
     from memenvs.testing import inspect_env
 
     env_id, keywords = resolve_id(id), parse_settings(settings)
-    if env_id not in gym.registry:
-        raise ValueError(f"{env_id} is a PettingZoo environment, and this checks Gymnasium's")
-    module = id.rpartition(":")[0].removesuffix(".py")
-    module = module or ("memenvs" if env_id.startswith("memenvs/") else "")
-    name = f"{module}:{env_id}" if module else env_id  # so that a new process can make it too
-    options = what_we_know(env_id, keywords)
-    options["skip"] = [*_split(skip), *options.get("skip", ())]
-    if max_return is not None:
-        options["max_return"] = max_return
-    make_env = functools.partial(gym.make, name, **keywords)
-    findings = inspect_env(make_env, only=_split(only) or None, steps=steps, seed=seed, **options)
-    status = _report([f for f in findings if f.name != "winnable"])
-    arguments = ", ".join([repr(name), *(f"{key}={value!r}" for key, value in keywords.items())])
+    make_env, preamble = _maker(id.rpartition(":")[0].removesuffix(".py"), env_id, keywords)
+    options = what_we_know(env_id, keywords) | given
+    if "solver" in options:
+        own = {key: value for key, value in keywords.items() if key not in _OF_MAKE}
+        preamble += f"\nsolver = memenvs.solver({_arguments(env_id, own)})"
+    # The solver only leads the search: no one wins every bandit, and `certify` measures the rest.
+    chosen = _split(only) or None
+    left_out = [*_split(skip), *["winnable"] * ("winnable" not in (chosen or ()))]
+    with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):  # some print a lot
+        findings = inspect_env(make_env, skip=left_out, only=chosen, seed=seed, **options)
+    status = _report([f for f in findings if f.name != "winnable" or chosen])
     for finding in findings:
         if finding.code:
-            print(f"\n# To reproduce {finding.name}:\nimport gymnasium as gym")
-            print(f"make_env = lambda: gym.make({arguments})")
-            print(finding.code.removeprefix("import gymnasium as gym\n"))
+            code = finding.code.removeprefix("import gymnasium as gym\n")
+            print(f"\n# To reproduce {finding.name}:\n{preamble}\n{code}")
     return status
 
 
@@ -84,23 +88,47 @@ def what_we_know(env_id: str, keywords: dict[str, Any]) -> dict[str, Any]:
     except ValueError:
         return {}
     if entry.task is None:
-        return {"actions": _PROGRAMS} if entry.family == "code" else {}
+        return {"actions": _PROGRAMS, "steps": 300} if entry.family == "code" else {}
     from memenvs.engine.players import ReferenceAgent
+    from memenvs.engine.setup import Setup
+    from memenvs.engine.views import view_name
 
+    if entry.family == "multiagent":
+        return {"steps": 500}
     with gym.make(env_id, **keywords) as env:
-        task_env: Any = env.unwrapped
-        setup, view = task_env.setup, task_env.view.name
-    # The solver only leads the search: no one wins every bandit, and `certify` measures the rest.
-    solver = None if view == "pixels" else ReferenceAgent(setup, "solver", view)
-    return {
-        "solver": solver,
-        "skip": ["winnable"],
-        "max_return": setup.task.max_return(setup.dials),
-    }
+        setup: Setup = env.get_wrapper_attr("setup")
+    view = view_name(setup, keywords.get("view"))
+    known: dict[str, Any] = {"max_return": setup.task.max_return(setup.dials)}
+    if view != "pixels":
+        known |= {"solver": ReferenceAgent(setup, "solver", view), "needs_memory": True}
+    return known | ({"steps": 2000} if view in ("text", "pixels") else {})
+
+
+def _maker(module: str, env_id: str, keywords: dict[str, Any]) -> tuple[Callable[..., Any], str]:
+    """What makes the environment, in a new process too, and code that defines it as `make_env`."""
+    module = module or ("memenvs" if env_id.startswith("memenvs/") else "")
+    imports = "import gymnasium as gym\n" + "".join(
+        f"import {name}\n" for name in dict.fromkeys(["memenvs", module]) if name
+    )
+    if env_id in gym.registry:
+        name = f"{module}:{env_id}" if module else env_id
+        code = f"make_env = lambda: gym.make({_arguments(env_id, keywords)})"
+        return functools.partial(gym.make, name, **keywords), imports + code
+    keywords = {"render_mode": "rgb_array"} | keywords
+    code = (
+        "import pettingzoo\nmemenvs.register_pettingzoo()\n"
+        f"make_env = lambda: pettingzoo.make('parallel', {_arguments(env_id, keywords)})"
+    )
+    team = registry.load("memenvs.engine.pettingzoo_env:TeamEnv")
+    return functools.partial(team, env_id, **keywords), imports + code
+
+
+def _arguments(env_id: str, keywords: dict[str, Any]) -> str:
+    return ", ".join([repr(env_id), *(f"{key}={value!r}" for key, value in keywords.items())])
 
 
 def _split(names: Sequence[str]) -> list[str]:
-    return [part.strip().replace("-", "_") for name in names for part in name.split(",")]
+    return [part.strip().lower().replace("-", "_") for name in names for part in name.split(",")]
 
 
 def _report(findings: Sequence[Any]) -> int:

@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from memenvs.registry import suggestion
-from memenvs.testing.checks import design, endings, independence, outputs, processes, rendering
+from memenvs.testing.checks import (
+    design,
+    endings,
+    fingerprints,
+    independence,
+    outputs,
+    processes,
+    rendering,
+)
 from memenvs.testing.scripts import Subject, Trace
 
 
@@ -49,6 +57,8 @@ CHECKS = {
     "dials": Check(survey=design.dials, needs=_REPEATS),
     "winnable": Check(survey=design.winnable),
     "needs_memory": Check(survey=design.needs_memory),
+    "info_leak": Check(survey=design.info_leak, needs=("needs_memory", "crash")),
+    "fingerprint": Check(survey=fingerprints.fingerprint, needs=(*_REPEATS, "crash")),
     "gymnasium": Check(survey=endings.gymnasium),
 }
 

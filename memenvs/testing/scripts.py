@@ -95,6 +95,7 @@ class Subject:
     needs_memory: bool = False
     dials: dict[str, Any] = field(default_factory=dict)
     actions: Sequence[Any] = ()
+    fingerprint: str | None = None
     steps: int = 0
     seed: int = 0
     spent: int = 0

@@ -19,6 +19,7 @@ from memenvs.testing.exploration import Explorer
 from memenvs.testing.listings import listing, literal, with_imports
 from memenvs.testing.scripts import Env, Fault, NotApplicable, Subject, describe, globals_kept
 from memenvs.testing.shrinking import Shrinker, attempt
+from memenvs.testing.teams import is_team, make_joint
 from memenvs.wrappers.arguments import checked_integer, checked_number
 
 STEPS = 5000
@@ -66,11 +67,12 @@ def inspect_env(
     solver: Any = None,
     needs_memory: bool = False,
     dials: Mapping[str, Any] | None = None,
+    fingerprint: str | None = None,
 ) -> list[Finding]:
     """Run the checks and return each one's verdict.
 
     Args:
-        make_env: Returns a new environment on each call.
+        make_env: Returns a new Gymnasium or PettingZoo parallel environment on each call.
         skip: Names of checks to leave out.
         only: Names of the only checks to run.
         steps: About how many steps to explore. Three tenths go to the longest script.
@@ -79,9 +81,11 @@ def inspect_env(
         max_return: No episode's summed reward may be higher.
         solver: An agent with `reset()` and `act(observation)`. It leads the search deep into
             episodes, and must win: `info["is_success"]`, or else a positive return.
-        needs_memory: The solver must lose when it is reset before every step.
+        needs_memory: The solver must lose when it is reset before every step, and `info` must
+            not give its moves away.
         dials: Keywords of `make_env`, each with a value other than its default. Each must change
             some episode, and observations must still fit the space.
+        fingerprint: What that check reported for the released rules, which must still give it.
     """
     left_out = checked_names(skip)
     chosen = list(CHECKS) if only is None else checked_names(only)
@@ -98,6 +102,7 @@ def inspect_env(
         needs_memory=needs_memory,
         dials=dict(dials or {}),
         actions=list(actions),
+        fingerprint=None if fingerprint is None else str(fingerprint),
         steps=checked_integer("steps", steps, 1, MAX_STEPS),
         seed=checked_seed(seed),
     )
@@ -120,9 +125,15 @@ def session(subject: Subject) -> Iterator[None]:
                 "make_env must be a function that makes an environment, such as "
                 f"lambda: gym.make('CartPole-v1'), not {subject.make_env!r:.80}"
             )
+        with subject.fresh() as first:
+            if is_team(first):
+                subject.make_env = functools.partial(make_joint, subject.make_env)
         with subject.fresh() as first, subject.fresh() as second:
             if not isinstance(first, gym.Env):
-                raise TypeError(f"make_env must return a gymnasium.Env, not {first!r:.80}")
+                raise TypeError(
+                    "make_env must return a gymnasium.Env or a PettingZoo ParallelEnv, "
+                    f"not {first!r:.80}"
+                )
             if first.unwrapped is second.unwrapped:
                 raise ValueError("make_env must make a new environment on each call")
         yield
@@ -192,7 +203,8 @@ class _Search:
             "seed": subject.seed,
             "actions": subject.actions and literal(subject.actions),
             "solver": subject.solver is not None and "solver",
-            "needs_memory": name == "needs_memory",
+            "needs_memory": name in ("needs_memory", "info_leak"),
+            "fingerprint": name == "fingerprint" and repr(subject.fingerprint),
             "dials": name == "dials" and literal(subject.dials),
         }
         given = ", ".join(f"{key}={value}" for key, value in options.items() if value)

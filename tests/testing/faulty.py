@@ -278,6 +278,18 @@ class CueStaysInSight(Walk):
         return np.array([self.position, self.cue, 0], np.float32)
 
 
+class CueInInfo(Walk):
+    def step(self, action):
+        *rest, info = super().step(action)
+        return *rest, info | {"goal": self.cue}
+
+
+class ChangedRules(Walk):
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        return observation, reward - 0.01, *rest
+
+
 class FalseTransitions(gym.vector.SyncVectorEnv):
     def __init__(self, num_envs):
         super().__init__([Walk] * num_envs, autoreset_mode=AutoresetMode.NEXT_STEP)

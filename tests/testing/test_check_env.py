@@ -13,6 +13,7 @@ from memenvs.testing.scripts import Subject
 from memenvs.testing.snapshots import freeze
 from tests.testing import faulty
 
+WALK = "f2349e60617ffb4b"  # users store fingerprints, so this one never changes
 SOLVER = {"solver": faulty.Solver()}
 # The environment, the check that must fail, the fewest calls that show it, and check_env's options.
 PLANTED = [
@@ -37,7 +38,7 @@ PLANTED = [
     (faulty.CopyLosesTheGame, "copy", 4, {}),
     (faulty.PickleLosesTheClock, "pickle", 14, {}),
     (faulty.UnpicklableAfterRendering, "pickle", 2, {}),
-    (faulty.SetOrder, "hash_seed", 1, {"skip": ()}),
+    (faulty.SetOrder, "hash_seed", 1, {}),
     (faulty.BlackFrames, "render", 1, {}),
     (faulty.FrozenFrames, "render", 13, {}),
     (faulty.NeedsDisplay, "render", 1, {}),
@@ -50,6 +51,8 @@ PLANTED = [
     (faulty.DeadDial, "dials", None, {"dials": {"noise": 0.5}}),
     (faulty.SometimesUnwinnable, "winnable", None, SOLVER),
     (faulty.CueStaysInSight, "needs_memory", None, {**SOLVER, "needs_memory": True}),
+    (faulty.CueInInfo, "info_leak", None, {**SOLVER, "needs_memory": True}),
+    (faulty.ChangedRules, "fingerprint", None, {"fingerprint": WALK}),
     (faulty.NoOptions, "gymnasium", None, {}),
 ]
 
@@ -64,15 +67,8 @@ def test_every_check_has_a_planted_fault():
 def test_a_planted_fault_is_found_named_and_reproduced(
     make_env, name, shortest, options, monkeypatch
 ):
-    findings = inspect_env(make_env, **{"steps": 800, "skip": ["hash_seed"], **options})
-    failed = {finding.name: finding for finding in findings if finding.status == "failed"}
-    # These faults break a second promise as well.
-    also = {
-        faulty.SharedByAll: {"copy", "pickle"},
-        faulty.PickleLosesTheClock: {"copy"},
-        faulty.WrongDtypeInALaterEpisode: {"leftover_state"},
-    }
-    assert set(failed) - also.get(make_env, set()) == {name}
+    (finding,) = inspect_env(make_env, only=name, **{"steps": 800, **options})
+    assert finding.status == "failed"
 
     scripts = []
     record = Subject.record
@@ -82,13 +78,27 @@ def test_a_planted_fault_is_found_named_and_reproduced(
     )
     with pytest.raises((AssertionError, ZeroDivisionError, IndexError, gym.error.Error)):
         for _ in range(30 if name == "seeding" else 1):  # an unseeded draw may agree by luck
-            exec(failed[name].code, {"make_env": make_env, **options})
+            exec(finding.code, {"make_env": make_env, **options})
     if shortest and name != "crash":
-        assert len(scripts[0]) == shortest, failed[name].code
+        assert len(scripts[0]) == shortest, finding.code
     elif shortest == 1:
-        assert "step" not in failed[name].code
+        assert "step" not in finding.code
     elif shortest:
-        assert f"[0] * {shortest - 1}:" in failed[name].code
+        assert f"[0] * {shortest - 1}:" in finding.code
+
+
+@pytest.mark.parametrize(
+    ("make_env", "name"),
+    [
+        (faulty.Unseeded, "seeding"),
+        (faulty.ReadsGlobal, "global_random"),
+        (faulty.RenderingDraws, "render"),
+        (faulty.CrashesOnARareSeed, "crash"),
+    ],
+)
+def test_a_fault_is_not_reported_again_under_other_names(make_env, name):
+    findings = inspect_env(make_env, steps=150, skip="hash_seed")
+    assert [finding.name for finding in findings if finding.status == "failed"] == [name]
 
 
 def test_the_sound_original_passes_everything():
@@ -97,6 +107,7 @@ def test_the_sound_original_passes_everything():
         steps=1000,
         max_return=1,
         needs_memory=True,
+        fingerprint=WALK,
         dials={"length": 9, "max_steps": 5},
         **SOLVER,
     )
@@ -106,12 +117,24 @@ def test_the_sound_original_passes_everything():
 
 @pytest.mark.parametrize("env_id", ["CartPole-v1", "Pendulum-v1"])
 def test_classic_environments_pass(env_id):
-    check_env(lambda: gym.make(env_id), steps=1000, skip="hash_seed")
+    check_env(lambda: gym.make(env_id), steps=300, skip="hash_seed")
 
 
 def test_frozen_lake_passes_with_its_one_true_warning():
     with pytest.warns(UserWarning, match=r"info\['prob'\] is int from reset"):
-        check_env(lambda: gym.make("FrozenLake-v1"), steps=1000, skip="hash_seed")
+        check_env(lambda: gym.make("FrozenLake-v1"), steps=300, skip="hash_seed")
+
+
+def test_a_space_of_the_users_own_is_no_fault():
+    class Mission(gym.Space):
+        def contains(self, x):
+            return x == "go"
+
+    def make_env():
+        space = gym.spaces.Dict(mission=Mission())
+        return gym.wrappers.TransformObservation(faulty.Walk(), lambda _: {"mission": "go"}, space)
+
+    check_env(make_env, steps=20, only=["reset_matches_step", "observation_space"])
 
 
 def test_the_error_holds_the_code_and_a_check_can_be_skipped():

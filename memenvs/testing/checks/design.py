@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import dataclasses
 import functools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from memenvs.testing.listings import literal
 from memenvs.testing.scripts import Env, Fault, NotApplicable, Subject, Trace, describe
+from memenvs.testing.snapshots import Snapshot, freeze
 
 _LEVELS = 300
 _FORGETFUL_LEVELS = 30
+_LEAK_LEVELS = 60
 
 
 def variants(subject: Subject) -> Iterator[Subject]:
@@ -66,6 +70,68 @@ def needs_memory(subject: Subject, traces: list[Trace]) -> None:
             f"reset before every step, the solver still wins {_FORGETFUL_LEVELS} levels of "
             f"{_FORGETFUL_LEVELS}: the current observation gives the answer away"
         )
+
+
+def info_leak(subject: Subject, traces: list[Trace]) -> None:
+    """Look for an entry of `info` that turns a forgetful solver's move into the solver's own."""
+    if not subject.needs_memory:
+        raise NotApplicable("needs_memory=True was not given")
+    turns = list(_turns(subject))
+    keys = sorted({key for turn in turns for key in turn.info})
+    if _predicts(turns, None):  # the observation is enough, which is no fault of `info`
+        return
+    for key in keys:
+        if _predicts(turns, key):
+            raise Fault(
+                f"the current observation and info[{key!r}] give the solver's moves, on unseen "
+                "levels too, so a player that reads it needs no memory"
+            )
+
+
+class _Turn(NamedTuple):
+    seed: int
+    info: dict[str, Snapshot]
+    move: Snapshot
+    forgetful_move: Snapshot | None
+
+
+def _turns(subject: Subject) -> Iterator[_Turn]:
+    """The solver's turns in whole episodes."""
+    solver, left = subject.solver, subject.steps
+    with subject.fresh() as env:
+        for seed in range(_LEAK_LEVELS):
+            observation, info = env.reset(seed=seed)
+            solver.reset()
+            played, over = [], False
+            while not over:
+                if (left := left - 1) < 0:
+                    return
+                seen, told = copy.deepcopy(observation), dict(freeze(dict(info))[1])
+                action = solver.act(observation)
+                played.append((seen, told, freeze(action)))
+                observation, _, terminated, truncated, info = env.step(action)
+                over = terminated or truncated
+            for seen, told, move in played:
+                forgetful_move = None
+                with contextlib.suppress(Exception):  # mid-episode it may be at a loss
+                    solver.reset()
+                    forgetful_move = freeze(solver.act(seen))
+                yield _Turn(seed, told, move, forgetful_move)
+
+
+def _predicts(turns: list[_Turn], key: str | None) -> bool:
+    """Whether a table of the earlier levels never errs, and covers most of the later turns."""
+    levels = turns[-1].seed + 1 if turns else 0
+    table: dict[tuple[Snapshot | None, Snapshot | None], Snapshot] = {}
+    needed = known = 0
+    for turn in turns:
+        situation = turn.forgetful_move, None if key is None else turn.info.get(key)
+        if 2 * turn.seed >= levels and turn.move != turn.forgetful_move:
+            needed += 1
+            known += situation in table
+        if table.setdefault(situation, turn.move) != turn.move:
+            return False
+    return levels >= _LEAK_LEVELS // 3 and known >= 0.9 * needed > 0
 
 
 def _wins(subject: Subject, env: Env, seed: int, forgetful: bool = False) -> bool:

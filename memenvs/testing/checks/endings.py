@@ -23,7 +23,14 @@ from memenvs.testing.scripts import (
 )
 from memenvs.testing.snapshots import Snapshot, freeze, thaw
 
-_LIMIT_NAMES = ("max_steps", "max_episode_steps", "max_episode_length", "time_limit", "horizon")
+_LIMIT_NAMES = (
+    "max_steps",
+    "max_episode_steps",
+    "max_episode_length",
+    "max_cycles",
+    "time_limit",
+    "horizon",
+)
 _TRUE = {("bool", True), ("bool", "True"), ("bool_", "True")}
 _PILE = 5  # episodes that must end at one length before it looks like a time limit
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import numbers
 from typing import Any
@@ -64,7 +65,8 @@ def reset_matches_step(subject: Subject, trace: Trace) -> None:
         method = trace.calls[index].method
         first.setdefault(method, _layout(result["observation"]))
         if len(first) == 2:
-            with subject.fresh() as env:
+            varies = False
+            with subject.fresh() as env, contextlib.suppress(NotImplementedError):  # a custom space
                 varies = not env.observation_space.is_np_flattenable
             if not varies and first["reset"] != first["step"]:
                 given = f"reset gives {first['reset']:.200}, but step gives {first['step']:.200}"

@@ -20,7 +20,8 @@ _CHANGES = 4  # different observations, among which the frame must change
 def render(subject: Subject, trace: Trace) -> None:
     frames: set[Snapshot] = set()
     observations: set[Snapshot] = set()
-    with mock.patch.dict(os.environ, XDG_RUNTIME_DIR=os.devnull):  # where Wayland would be found
+    # Wayland and the sound server are both found through XDG_RUNTIME_DIR.
+    with mock.patch.dict(os.environ, XDG_RUNTIME_DIR=os.devnull, SDL_AUDIODRIVER="dummy"):
         for name in ("DISPLAY", "WAYLAND_DISPLAY"):
             os.environ.pop(name, None)
         with _drawing(subject).fresh() as env:
