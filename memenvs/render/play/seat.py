@@ -12,7 +12,7 @@ from memenvs.render.game import Game, action_words, reference_players
 
 RIVALS = ("memoryless", "solver")
 MOST_EPISODES = 100  # behind a rival's mean score
-MOST_MOVES = 5000  # after which no more of those are begun
+MOST_MOVES = 15_000  # after which no more of those are begun
 
 
 class Seat:
