@@ -130,6 +130,15 @@ def test_a_noun_means_the_thing_that_the_verb_can_apply_to():
     assert meaning(game, "drop onion") == "drop red onion"
 
 
+def test_naming_the_key_or_the_knife_changes_nothing():
+    hunt, cooking = Game(HUNT), kitchen()
+    hunt.type("take key")
+    cooking.type("take knife")
+    assert meaning(hunt, "unlock locker with brass key") == "unlock golden locker"
+    assert meaning(hunt, "unlock locker with iron key").startswith("You aren't carrying the iron")
+    assert meaning(cooking, "slice the potato with the knife") == "slice potato"
+
+
 def test_an_ambiguous_door_gets_a_question():
     game = Game(HUNT, 0, rooms=4, loops=1, doors=1.0)
     first, second = (name[5:] for name in game.commands if name.endswith("door"))

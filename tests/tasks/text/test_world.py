@@ -34,7 +34,8 @@ def test_the_solver_wins_every_world(env_id):
 @pytest.mark.parametrize("split", SPLITS)
 def test_the_solver_wins_the_largest_worlds_from_words_alone(env_id, split):
     game = Game(env_id, split=split, **LARGEST[env_id])
-    game.solve()
+    longest = game.env.setup.words.max_length
+    game.solve(until=lambda command: len(game.text) > longest)
     assert game.info["won"] and game.info["points"] == game.info["max_points"]
 
 
@@ -103,6 +104,7 @@ def test_splits_share_no_name_that_a_note_can_mention(env_id, kinds, shared):
         if kind in kinds and name not in shared
     ]
     assert len(names) == len(set(names)) >= 3 * 16
+    assert all(game.env.observation_space == games[0].env.observation_space for game in games)
     first, second, _ = (game.state.thing_fixture for game in games)
     assert not np.array_equal(first, second)
 

@@ -18,7 +18,7 @@ from memenvs.tasks.text.world.dials import (
 )
 from memenvs.tasks.text.world.prose import preposition
 from memenvs.tasks.text.world.senses import mask_world, observe_world, offer_look, reveal_world
-from memenvs.tasks.text.world.state import World, build_house, draw_order, install, stow
+from memenvs.tasks.text.world.state import INDEX, World, build_house, draw_order, install, stow
 from memenvs.tasks.text.world.terms import Command, Event, Kind, Named, Stock, Verb
 
 
@@ -65,7 +65,7 @@ class CleaningDials(WorldDials):
 
 
 class House(World):
-    home: Array = array(lambda dials: dials.things)  # thing -> its fixture
+    home: Array = array(lambda dials: dials.things, INDEX)  # thing -> its fixture
 
 
 @rule
@@ -106,7 +106,7 @@ def observe(state: House, dials: CleaningDials, out: Observation) -> None:
     observe_world(state, dials, out)
     if state.event == Event.READ:
         for thing in range(dials.things):
-            home = state.home[thing]
+            home = int(state.home[thing])
             if state.fixture_room[home] == state.room:
                 out[dials.starts[WRITING] + thing * dials.slots + state.fixture_slot[home]] = 1
 
@@ -121,19 +121,18 @@ def mask(observation: Observation, dials: CleaningDials, out: Array) -> None:
 
 @rule
 def _mask_puts(observation: Observation, dials: CleaningDials, out: Array) -> None:
-    starts = dials.starts
-    here, closed = observation[starts[FIXTURES] : starts[CLOSED]], observation[starts[CLOSED] :]
-    held = observation[starts[THINGS] :]
+    starts, pieces = dials.starts, len(dials.fixture_kinds)
+    here, closed = observation[starts[FIXTURES] :], observation[starts[CLOSED] :]
+    held, puts = observation[starts[THINGS] :], out[dials.first_actions[Verb.PUT.value, 0] :]
     for thing in range(dials.things):
         if held[thing] > 0:
-            puts = out[dials.first_actions[Verb.PUT.value, thing] :]
-            for fixture in range(len(here)):
-                puts[fixture] = here[fixture] > closed[fixture]
+            for fixture in range(pieces):
+                puts[thing * pieces + fixture] = here[fixture] > closed[fixture]
 
 
 @rule
 def reveal(state: House, dials: CleaningDials, out: Observation) -> None:
     at, pieces = reveal_world(state, dials, out), len(state.fixture_room)
     for thing in range(dials.things):
-        out[at + thing * pieces + state.home[thing]] = 1
+        out[at + thing * pieces + int(state.home[thing])] = 1
     out[at + dials.things * pieces] = state.mistakes / (dials.mistakes + 1)

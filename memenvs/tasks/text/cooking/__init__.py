@@ -116,7 +116,7 @@ TASK = Task(
     doc=__doc__,
     dials=CookingDials,
     presets={
-        "Easy": {"rooms": 1, "doors": 0.0, "distractors": 0},
+        "Easy": {"rooms": 1, "doors": 0.0, "ingredients": 4, "distractors": 0},
         "Hard": {"rooms": 12, "loops": 2, "doors": 1.0, "ingredients": 5, "distractors": 10},
     },
     state=rules.Kitchen,

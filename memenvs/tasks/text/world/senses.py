@@ -45,16 +45,17 @@ def observe_world(state: World, dials: WorldDials, out: Observation) -> None:
         out[starts[CLOSED] + fixture] = present & state.closed[fixture]
         out[starts[LOCKED] + fixture] = present & state.locked[fixture]
     things, thing_room = out[starts[THINGS] :], state.thing_room
-    for thing in range(len(thing_room)):
-        if thing_room[thing] == CARRIED:
-            things[thing] = 1
-        elif thing_room[thing] == room:
+    count = len(thing_room)
+    for thing in range(count):
+        things[thing] = thing_room[thing] == CARRIED
+    for thing in range(count):
+        if thing_room[thing] == room:
             holder = state.thing_fixture[thing]
             if holder == NOTHING:
-                things[LOOSE * len(thing_room) + thing] = 1
+                things[LOOSE * count + thing] = 1
             else:
                 spot = FIRST_SLOT + int(state.fixture_slot[holder])
-                things[spot * len(thing_room) + thing] = not state.closed[holder]
+                things[spot * count + thing] = not state.closed[holder]
 
 
 @rule

@@ -8,6 +8,7 @@ from memenvs.engine import Array, State, array, below, chance, rule, shuffle
 from memenvs.tasks.text.world.dials import WorldDials
 from memenvs.tasks.text.world.terms import NOTHING, Kind
 
+INDEX = np.int8  # the dials allow under 128 of anything, and a small state stays in the cache
 CARRIED = -2  # in place of a room
 NO_DOOR, OPEN_DOOR, CLOSED_DOOR = range(3)
 
@@ -30,22 +31,22 @@ class World(State):
     points: int
     max_points: int
 
-    cell: Array = array(lambda dials: dials.rooms)  # row * side + column; north is row 0
-    room_at: Array = array(lambda dials: dials.side**2)  # by cell, or NOTHING
-    neighbour: Array = array(lambda dials: (dials.rooms, 4), np.int16)  # by direction, or NOTHING
-    door: Array = array(lambda dials: (dials.rooms, 4), np.int16)
+    cell: Array = array(lambda dials: dials.rooms, INDEX)  # row * side + column; north is row 0
+    room_at: Array = array(lambda dials: dials.side**2, INDEX)  # by cell, or NOTHING
+    neighbour: Array = array(lambda dials: (dials.rooms, 4), INDEX)  # by direction, or NOTHING
+    door: Array = array(lambda dials: (dials.rooms, 4), INDEX)
 
-    fixture_room: Array = array(_fixtures, np.int16)
-    fixture_slot: Array = array(_fixtures, np.int16)  # its rank among the fixtures of its room
+    fixture_room: Array = array(_fixtures, INDEX)
+    fixture_slot: Array = array(_fixtures, INDEX)  # its rank among the fixtures of its room
     closed: Array = array(_fixtures, bool)
     locked: Array = array(_fixtures, bool)
-    key_for: Array = array(_fixtures, np.int16)  # the thing that unlocks it, or NOTHING
+    key_for: Array = array(_fixtures, INDEX)  # the thing that unlocks it, or NOTHING
 
-    thing_room: Array = array(_things, np.int16)  # or CARRIED, or NOTHING once it is gone
-    thing_fixture: Array = array(_things, np.int16)  # what it is on or was taken from, or NOTHING
+    thing_room: Array = array(_things, INDEX)  # or CARRIED, or NOTHING once it is gone
+    thing_fixture: Array = array(_things, INDEX)  # what it is on or was taken from, or NOTHING
     found: Array = array(_things, bool)  # it has earned its point for being picked up
 
-    order: Array = array(lambda dials: max(dials.rooms, dials.subjects))  # see `draw_order`
+    order: Array = array(lambda dials: max(dials.rooms, dials.subjects), INDEX)  # see `draw_order`
 
 
 @rule

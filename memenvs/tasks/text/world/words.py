@@ -23,6 +23,9 @@ class WorldWords(Words[WorldDials]):
             commands += ["open north door", "close north door"]
         commands += ["open X", "close X", "read X", "take X", "drop X", *story.commands]
         usage = f"Commands: {', '.join(commands)}, examine X, look, inventory."
+        # A fixture is named at most three times in a description, and a thing twice.
+        mentions = 3 * len(dials.stock.fixtures) + 2 * len(dials.stock.things)
+        self.max_length = max(self.max_length, 600 + 40 * mentions)
         self._prose = Prose(dials, story)
         self._parser = Parser(dials, self._prose, usage)
         self._exact = {name: action for action, name in enumerate(action_names)}
