@@ -155,6 +155,11 @@ def observe(state: Hunt, dials: HuntDials, out: Observation) -> None:
 
 
 @rule
+def mask(observation: Observation, dials: HuntDials, out: Array) -> None:
+    mask_world(observation, dials, out)
+
+
+@rule
 def reveal(state: Hunt, dials: HuntDials, out: Observation) -> None:
     at = reveal_world(state, dials, out)
     for key in range(dials.keys):
@@ -278,7 +283,7 @@ TASK = Task(
     observe=observe,
     reveal=reveal,
     score=score,
-    mask=mask_world,
+    mask=mask,
     public=("points", "max_points"),
     solver=Solver,
     memoryless=memoryless,

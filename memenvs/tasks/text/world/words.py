@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from memenvs.engine import Observation, Words
 from memenvs.engine.words import counted
@@ -15,7 +16,7 @@ from memenvs.tasks.text.world.scene import decode, encode
 _UNCHANGED = "All is as it was:"
 
 
-class WorldWords(Words[WorldDials]):
+class WorldWords(Words[Any]):
     def __init__(self, dials: WorldDials, action_names: Sequence[str], story: Story) -> None:
         super().__init__(dials, action_names)
         commands = ["go north (or east, south, west)"]
