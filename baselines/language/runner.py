@@ -69,7 +69,9 @@ def chat(
         trial.env.reset(seed=0)
     config = {"id": env_id, "dials": trial.dials, "model": endpoint.model, "memory": memory}
     config |= {"memory_options": options, "temperature": endpoint.temperature}
-    folder = _default_folder(config) if out is None else Path(out)
+    # Named for what was given, so that a dial or option added by a later release keeps the name.
+    given = {"dials": dict(dials or {}), "memory_options": dict(memory_options or {})}
+    folder = _default_folder(config | given) if out is None else Path(out)
     with contextlib.closing(Client(endpoint)) as client, claimed(folder, config):
         spent, done = _earlier_work(folder)
         waiting = [number for number in range(episodes) if number not in done]
@@ -149,7 +151,8 @@ class _Team:
 
 
 def _default_folder(config: dict[str, Any]) -> Path:
-    digest = hashlib.sha256(json.dumps(config, sort_keys=True).encode()).hexdigest()[:6]
+    settings = json.dumps(config, sort_keys=True, default=str)
+    digest = hashlib.sha256(settings.encode()).hexdigest()[:6]
     names = [config[key].rstrip("/").rpartition("/")[2][:60] for key in ("id", "model", "memory")]
     return Path("runs", re.sub(r"[^\w.-]", "_", "-".join(["chat", *names, digest])))
 

@@ -196,12 +196,16 @@ def _is_name(value: Any) -> bool:
 
 def _parse(root: _Fields) -> Instance:
     for key, expected in (("schema_version", SCHEMA_VERSION), ("family", "knapsack")):
-        if root.get(key) != expected:
+        if str(root.get(key)).strip().lower() != expected:
             root.refuse(key, f"must be {expected!r}, not {root.get(key)!r:.60}")
     public, private = root.section("public"), root.section("private")
     items = _parse_items(public, private.section("items"))
     classes = {item.class_name for item in items}
-    allowed = set(public.names("allowed_classes")) or classes  # an empty list permits them all
+    spelled = {name.strip().lower(): name for name in sorted(classes)}
+    allowed = {
+        name if name in classes else spelled.get(name.strip().lower(), name)
+        for name in public.names("allowed_classes")
+    } or classes  # an empty list permits them all
     if len(classes | allowed) > MAX_CLASSES:
         private.refuse("items", f"and public.allowed_classes name more than {MAX_CLASSES} classes")
     capacity = public.amount("capacity")

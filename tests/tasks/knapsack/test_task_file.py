@@ -69,6 +69,10 @@ def test_more_items_need_more_room():
     assert "70 items" in started(task, file_items=70)[1]
 
 
+def test_case_does_not_matter():
+    assert read_task(record(allowed=["a", "B "]) | {"family": "Knapsack"}) == read_task(record())
+
+
 def test_the_order_of_a_file_does_not_show():
     task = record()
     task["public"]["item_ids"].reverse()
