@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from memenvs.baselines.lifelong.options import NUM_ENVS, PPO_SETTINGS, option
+from memenvs.baselines.lifelong.options import NUM_ENVS, option, ppo_keywords
 from memenvs.baselines.lifelong.replay import Replay
 from memenvs.baselines.lifelong.trees import load_tree, save_tree
 from memenvs.baselines.ppo.algorithm import MemoryPPO
@@ -44,14 +44,14 @@ class Clear(MemoryPPO):
         *,
         reservoir_steps: int = 32_768,
         recent_steps: int = 4096,
-        recent_share: float = 0.25,
+        recent_share: float = 0.1,
         replay_ratio: float = 1.0,
         replay_weight: float = 1.0,
-        policy_cloning: float = 0.1,
-        value_cloning: float = 0.005,
+        policy_cloning: float = 0.5,
+        value_cloning: float = 0.2,
         **settings: Any,
     ) -> None:
-        super().__init__(env, **PPO_SETTINGS | settings)
+        super().__init__(env, **ppo_keywords(type(self), settings))
         span = self.settings.span
         self.replay = Replay(
             option("recent_steps", recent_steps, 0, 10**9) // span,

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from memenvs.baselines.lifelong.options import NUM_ENVS, PPO_SETTINGS, option
+from memenvs.baselines.lifelong.options import NUM_ENVS, option, ppo_keywords
 from memenvs.baselines.lifelong.trees import load_tree, save_tree, tensor_bytes
 from memenvs.baselines.ppo.algorithm import MemoryPPO
 from memenvs.baselines.ppo.policy import MemoryPolicy
@@ -41,7 +41,7 @@ class OnlineEwc(MemoryPPO):
         fisher_rollouts: int = 4,
         **settings: Any,
     ) -> None:
-        super().__init__(env, **PPO_SETTINGS | settings)
+        super().__init__(env, **ppo_keywords(type(self), settings))
         self.strength = option("strength", strength, 0.0, 1e9)
         self.decay = option("decay", decay, 0.0, 1.0)
         kept = option("fisher_rollouts", fisher_rollouts, 1, 1000)

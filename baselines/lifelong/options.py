@@ -2,22 +2,49 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
+from memenvs.baselines.ppo.algorithm import MemoryPPO
+from memenvs.baselines.ppo.settings import setting_specs
 from memenvs.engine.dials import DialSpec
+from memenvs.registry import suggestion
 
 NUM_ENVS = 32
-# Tuned on the Fetch suites with the LSTM. Small rollouts give many updates on a small budget.
+# On a short life the LSTM often fails to keep the order's bin, and stays at 0.5. Attention does not.
+CORE = "transformer"
+WINDOW = 32
+# Tuned on the Fetch suites. Small rollouts give many updates on a small budget.
 PPO_SETTINGS: dict[str, Any] = {
     "n_steps": 32,
     "batch_size": 256,
     "n_epochs": 2,
     "learning_rate": 3e-3,
     "lr_decay": 0.3,
-    "gamma": 0.8,
-    "gae_lambda": 0.6,
-    "ent_coef": 0.03,
+    "gamma": 0.9,
+    "gae_lambda": 0.4,
+    "ent_coef": 0.1,
+    "vf_coef": 1.0,
 }
+
+
+def own_options(method: type[Any]) -> dict[str, Any]:
+    """The keywords that a class's constructor names, with their defaults."""
+    parameters = inspect.signature(method).parameters.values()
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+
+def ppo_keywords(method: type[Any], given: dict[str, Any]) -> dict[str, Any]:
+    """PPO_SETTINGS under what was given, or ValueError for a name that nothing takes."""
+    known = [*own_options(method), *own_options(MemoryPPO), *(s.name for s in setting_specs())]
+    for name in given:
+        if name not in known:
+            hint = suggestion(name, known) or f"; choose from {', '.join(known)}"
+            raise ValueError(f"{method.__name__} has no option {name!r}{hint}")
+    keywords = {"core": CORE} | PPO_SETTINGS | given
+    if keywords["core"] == CORE:
+        keywords["core_options"] = {"window": WINDOW, **(given.get("core_options") or {})}
+    return keywords
 
 
 def option(name: str, value: Any, low: float, high: float) -> Any:

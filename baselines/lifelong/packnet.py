@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from memenvs.baselines.lifelong.options import NUM_ENVS, PPO_SETTINGS, option
+from memenvs.baselines.lifelong.options import NUM_ENVS, option, ppo_keywords
 from memenvs.baselines.lifelong.trees import load_tree, save_tree, tensor_bytes
 from memenvs.baselines.ppo.algorithm import MemoryPPO
 from memenvs.baselines.ppo.rollout import Rollout
@@ -34,7 +34,7 @@ class PackNet(MemoryPPO):
     def __init__(
         self, env: Any, *, prune: float = 0.75, tune_share: float = 0.5, **settings: Any
     ) -> None:
-        super().__init__(env, **PPO_SETTINGS | settings)
+        super().__init__(env, **ppo_keywords(type(self), settings))
         self.prune = option("prune", prune, 0.0, 0.999)
         self.tune_share = option("tune_share", tune_share, 0.0, 1.0)
         self.weights = list(self.policy.parameters())

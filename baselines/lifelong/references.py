@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from memenvs.baselines.lifelong.options import NUM_ENVS, PPO_SETTINGS
-from memenvs.baselines.lifelong.sb3 import Sb3Learner
+from memenvs.baselines.lifelong.options import NUM_ENVS, ppo_keywords
+from memenvs.baselines.lifelong.sb3 import Sb3Learner, narrow_state
 from memenvs.baselines.lifelong.trees import tensor_bytes
 from memenvs.baselines.ppo.algorithm import MemoryPPO
 from memenvs.engine.seeds import training_seed
@@ -18,7 +18,7 @@ class FineTuning(MemoryPPO):
     num_envs = NUM_ENVS
 
     def __init__(self, env: Any, **settings: Any) -> None:
-        super().__init__(env, **PPO_SETTINGS | settings)
+        super().__init__(env, **ppo_keywords(type(self), settings))
 
     def stored_bytes(self) -> int:
         return 0
@@ -28,6 +28,7 @@ class Experts:
     """A new network for each task. A task that has none yet is played by an untrained one."""
 
     num_envs = NUM_ENVS
+    narrow_state = staticmethod(narrow_state)
 
     def __init__(self, env: Any, *, seed: int = 0, **settings: Any) -> None:
         self.env = env
@@ -50,6 +51,9 @@ class Experts:
 
     def predict(self, observation: Any, **keywords: Any) -> Any:
         return self.current.predict(observation, **keywords)
+
+    def hyperparameters(self) -> dict[str, Any]:
+        return self.current.hyperparameters()
 
     def stored_bytes(self) -> int:
         weights = tensor_bytes(self.current.wrapped_model.policy.parameters())

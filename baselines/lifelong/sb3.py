@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,18 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
+from memenvs.baselines.lifelong.options import own_options
 from memenvs.baselines.lifelong.trees import load_tree, save_tree
 from memenvs.baselines.ppo.algorithm import MemoryPPO
+from memenvs.engine.state import Array
 
 MODEL_FILE = "model.safetensors"
 _COUNTERS = ("num_timesteps", "_n_updates", "_n_calls", "exploration_rate", "rollouts")
+
+
+def narrow_state(state: tuple[Array, ...], kept: Array) -> tuple[Array, ...]:
+    """A core's state for some of its episodes."""
+    return tuple(part[kept] for part in state)
 
 
 class Sb3Learner:
@@ -26,6 +34,8 @@ class Sb3Learner:
             model.set_logger(Logger(None, []))  # or each call of learn makes a temporary folder
         if hasattr(model, "set_task"):
             self.set_task = model.set_task
+        if isinstance(model, MemoryPPO):
+            self.narrow_state = narrow_state
 
     def on_task_start(self, steps: int) -> None:
         model = self.wrapped_model
@@ -52,6 +62,14 @@ class Sb3Learner:
             # The protocol seeds torch for each evaluation, so scores do not depend on earlier ones.
             model._predict_random = np.random.default_rng(int(torch.randint(2**62, ())))
         return model.predict(observation, state=state, **keywords)
+
+    def hyperparameters(self) -> dict[str, Any]:
+        model = self.wrapped_model
+        if not isinstance(model, MemoryPPO):
+            return {}
+        own = own_options(type(model)) if type(model).__module__.startswith(__package__) else {}
+        core = {"core": model.core_name, "core_options": model.core_options}
+        return core | dataclasses.asdict(model.settings) | own
 
     def stored_bytes(self) -> Any:
         model = self.wrapped_model

@@ -27,7 +27,7 @@ METHODS = {
     "joint": "FineTuning",
     "experts": "Experts",
 }
-STEPS_PER_TASK = 50_000
+STEPS_PER_TASK = 40_000
 
 Options = Annotated[
     tyro.conf.UseAppendAction[tuple[str, ...]],
@@ -70,11 +70,11 @@ def main(
         suite: Spatial, Object, Goal, Mixed, or Gymnasium ids joined by commas.
         out: The life's folder.
         method: finetune, clear, ewc, packnet, joint, experts, or my_file.py:MyMethod.
-        core: The memory core: lstm unless given, another name, or my_file.py:MyCore.
+        core: The memory core: transformer unless given, another name, or my_file.py:MyCore.
         seed: Seeds the learner and its training episodes.
         tasks: How many tasks: five of a built-in suite, or all of a list, unless given.
         suite_seed: Picks a built-in suite's tasks.
-        steps_per_task: Training steps for each task: 50,000 unless given.
+        steps_per_task: Training steps for each task: 40,000 unless given.
         scenario: condensed, dispersed, or a TOML file.
         order: Task indices in the order of learning, for a condensed scenario.
         observe_task: Put the task's index in the observation.

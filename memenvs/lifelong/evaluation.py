@@ -70,14 +70,20 @@ def _play(
     ended_slots = []
     with contextlib.closing(stream):
         stream.begin(np.arange(size))
-        state, starts = None, np.ones(size, bool)
+        state, asked = None, np.arange(size)
+        actions = np.full(size, "", object) if interface.is_text else np.zeros(size, np.int64)
+        starts = np.ones(size, bool)
         while not stream.over.all():
-            shown = tuple(stream.observations) if interface.is_text else stream.observations.copy()
+            rows = stream.observations[asked]
+            shown = tuple(rows) if interface.is_text else rows
             answer = learner.predict(shown, state=state, episode_start=starts, deterministic=greedy)
             if not isinstance(answer, tuple) or len(answer) != 2:
                 raise ValueError(f"predict must return (actions, state), not {answer!r:.80}")
-            actions, state = answer
+            actions[asked], state = interface.checked_actions(answer[0], len(asked)), answer[1]
             _, flags, _ = stream.step(actions, skip_ended=True)
             ended_slots += flags[loops.ENDED].nonzero()[0].tolist()
-            starts = np.zeros(size, bool)
+            if hasattr(learner, "narrow_state") and flags[loops.ENDED].any():
+                kept = (~stream.over[asked]).nonzero()[0]
+                state, asked = learner.narrow_state(state, kept), asked[kept]
+            starts = np.zeros(len(asked), bool)
     return [stream.log[place] for place in np.argsort(ended_slots)]

@@ -1,4 +1,4 @@
-"""The record of a life, and the files that store it. docs/lifelong-files.md has the formats."""
+"""The record of a life, and the files that store it. docs/lifelong.md has the formats."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,14 @@ LIFE_FILE = "life.json"
 LIFE_FORMAT = 1
 MAX_FILE_BYTES = 2**30
 _COLUMNS = ["task", "score", "return", "length"]
+_NUMBER = (int, float)
+_PLAIN: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("method", "view", "episode_seeds", "task_information"), (str,)),
+    **dict.fromkeys(("options", "hyperparameters", "metrics", "versions"), (dict,)),
+    "seed": (int,),
+    "stored_bytes": (int, NoneType),
+    "cpu_seconds": _NUMBER,
+}
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,7 @@ class Life:
     num_envs: int | None
     episode_seeds: str  # "evaluation" or "tuning"
     task_information: str  # "none", "boundaries" or "identities"
+    hyperparameters: dict[str, Any] = field(default_factory=dict)  # with the method's defaults
     stored_bytes: int | None = None  # beyond one network; None if the method does not say
     cpu_seconds: float = 0.0
     scores: list[list[float]] = field(default_factory=list)
@@ -119,6 +129,11 @@ def _life_from(record: dict[str, Any]) -> Life:
     values["scenario"] = scenario_from(record["scenario"])
     values["curves"] = [Curve(curve["steps"], curve["scores"]) for curve in record["curves"]]
     life = Life(**values)
+    for name, kinds in _PLAIN.items():
+        if type(values[name]) not in kinds:
+            raise ValueError(f"its {name} is {values[name]!r:.80}")
+    if any(type(value) not in (*_NUMBER, NoneType) for value in life.metrics.values()):
+        raise ValueError("its metrics must be numbers or null")
     _check_table("scores", life.scores, (len(life.curves) + 1, len(tasks)))
     if len(life.curves) > len(life.scenario.blocks):
         raise ValueError("it has more curves than blocks")

@@ -56,7 +56,7 @@ def run_life(
 ) -> Life:
     """Take `method(env, seed=seed, **options)` through a scenario, and return the record.
 
-    The learner has `learn(steps)` and Stable-Baselines3's `predict`; docs/lifelong-methods.md lists
+    The learner has `learn(steps)` and Stable-Baselines3's `predict`; docs/lifelong.md lists
     its optional hooks. `env` is a `LifelongEnv`, or with `num_envs` (by default the method's
     attribute of that name) a `LifelongVectorEnv` with same-step autoreset.
 
@@ -97,6 +97,8 @@ def run_life(
             learner = _as_learner(method(env, seed=seed, **life.options))
         life.task_information = _task_information(learner, life)
         life.versions = _versions()
+        if callable(getattr(learner, "hyperparameters", None)):
+            life.hyperparameters = learner.hyperparameters() | life.options
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
             if stored is not None and _resume(learner, stored, folder):
@@ -160,6 +162,8 @@ class _Run:
                 continue
             self.learner.learn(missing)
             taken = stream.total_steps - first
+            if not taken:
+                raise ValueError(f"{life.method} took no step in the environment that it was given")
             if self.progress is not None:
                 self.progress(life, life.steps + taken)
             if taken >= block.steps or point == scenario.curve_points:
