@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -54,9 +55,8 @@ class Team:
 
     def step(self, actions: Sequence[Any]) -> TeamStep:
         """Move every member at once. A refused action changes nothing."""
-        parsed = [self.parse(member, action) for member, action in enumerate(actions)]
-        numbers, replies = zip(*parsed, strict=True)
-        transition = self.batch.step(np.array([numbers], np.int64))
+        numbers, replies = self._parse_all(actions)
+        transition = self.batch.step(np.asarray(numbers)[None])
         self._arrays = transition.observations[0]
         flags = transition.flags[:, 0].tolist()
         return TeamStep(
@@ -84,6 +84,16 @@ class Team:
     def masks(self) -> Array:
         """Each member's int8 action mask. Ask before the observations are handed to anyone."""
         return self.setup.masks(self._arrays)
+
+    def _parse_all(self, actions: Sequence[Any]) -> tuple[Sequence[int], Sequence[str]]:
+        if not self.view.is_text:
+            try:
+                return array.array("q", actions), ()  # integers only; the batch checks their range
+            except (TypeError, OverflowError):
+                pass  # `parse` names the action at fault
+        parsed = [self.parse(member, action) for member, action in enumerate(actions)]
+        numbers, replies = zip(*parsed, strict=True)
+        return numbers, replies
 
     def _show(self, replies: Sequence[str]) -> Any:
         if self.view.is_text:

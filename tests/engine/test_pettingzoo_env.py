@@ -163,6 +163,8 @@ def test_info_keys_keep_one_type_and_the_last_has_the_result(env_id):
     ("actions", "complaint"),
     [
         ({"agent_0": 0, "agent_1": 9}, "integer from 0 to 4, not 9"),
+        ({"agent_0": 0, "agent_1": -1}, "not -1"),
+        ({"agent_0": 0, "agent_1": 2**64}, f"not {2**64}"),
         ({"agent_0": 0, "agent_1": 1.0}, "not 1.0"),
         ({"agent_0": 0}, "'agent_1' has no action"),
         ({"agent_0": 0, "agent_1": 0, 7: 0}, "7 is not an agent"),

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import memenvs
+from memenvs.tasks.multiagent.lifelong_pathfinding.players import memoryless
 from memenvs.tasks.multiagent.lifelong_pathfinding.world import Action, cell_at
 from tests.contract.support import plain
 from tests.tasks.multiagent.support import episode, pathfinding, places_of, walls_of, write_map
@@ -185,6 +186,14 @@ def test_dials_reveal_the_map_and_the_goals():
         assert np.array_equal(observation[367:], walls_of(env).ravel())
         shown = np.argwhere(observation[242:363].reshape(11, 11))
         assert shown.tolist() == [(5 + np.clip(np.subtract(goal, place), -5, 5)).tolist()]
+
+
+def test_with_no_goal_in_sight_the_memoryless_policy_goes_clockwise_along_a_wall(tmp_path):
+    env = staged(tmp_path, ["....."] * 5, [(0, 1)])
+    observation = move(env, WAIT)[0]["agent_0"]
+    random = np.random.default_rng(0)
+    actions = [memoryless(observation, env.dials, random) for _ in range(200)]
+    assert 0.9 < np.mean(np.equal(actions, RIGHT)) < 1
 
 
 def test_a_remembered_map_pays_even_with_goals_revealed():

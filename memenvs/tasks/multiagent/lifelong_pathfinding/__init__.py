@@ -33,6 +33,9 @@ Notes:
     a cost for each time that it saw another agent on a cell since its last goal. It has neither
     Follower's static costs nor its learnt collision policy; when stuck, it backs away.
 
+    The memoryless policy runs the same planner on the current observation while a goal is shown.
+    Otherwise it does clockwise rounds, mostly with a wall on its left. No ceiling is proved.
+
 Source:
     With `reveal_map` and `reveal_goals` this is lifelong pathfinding as in POGEMA (`soft`
     collisions, `on_target="restart"`) and Follower (Skrynnik and others, arXiv 2310.01207), where

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 import heapq
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -28,7 +30,8 @@ CONGESTION_COST = 10  # for each sighting of another agent
 GIVE_WAY = 0.3  # the chance, on each blocked step, that the solver backs away
 LONGEST_RETREAT = 6
 WANDER = 0.15  # the memoryless policy's chance of a random move when it sees its goal
-OFF_ROUTE = 0.1  # and of leaving its round when it does not
+ALONG_WALL = 25  # when it does not: how much it favours a move with a wall on the left
+CLOCKWISE = 6  # and a move that goes round the map's centre
 
 MOVES = {Action.UP: (-1, 0), Action.DOWN: (1, 0), Action.LEFT: (0, -1), Action.RIGHT: (0, 1)}
 BACK = (Action.WAIT, Action.DOWN, Action.UP, Action.RIGHT, Action.LEFT)
@@ -160,15 +163,20 @@ def memoryless(observation: Observation, dials: GridDials, random: np.random.Gen
         numbers = np.asarray(observation, np.float32)
         return compiled_plan()(numbers, blank_notes(dials), dials.radius, *here, goal)
     moves = free_moves(observation, dials)
-    if goal is None and random.random() >= OFF_ROUTE:
-        moves = [move for move in moves if move in route(here, dials)] or moves
-    return moves[int(random.random() * len(moves))] if moves else Action.WAIT
+    if not moves:
+        return Action.WAIT
+    weights = [1 if goal else appeal(move, here, observation, dials) for move in moves]
+    shares = list(itertools.accumulate(weights))
+    return moves[bisect.bisect(shares, random.random() * shares[-1])]
 
 
-def route(here: Place, dials: GridDials) -> tuple[Action, Action]:
-    """Clockwise round the map's centre: the position stands in for a remembered heading.
-
-    This covered maps faster than one-way streets or a snake over every cell did.
-    """
-    along = Action.RIGHT if 2 * here[0] < dials.height - 1 else Action.LEFT
-    return along, (Action.DOWN if 2 * here[1] > dials.width - 1 else Action.UP)
+def appeal(move: Action, here: Place, observation: Observation, dials: GridDials) -> int:
+    """A move's weight on the rounds. The walls and the position stand in for a kept heading."""
+    down, across = MOVES[move]
+    left = dials.window**2 // 2 - across * dials.window + down
+    along_wall = observation[left] or observation[left + down * dials.window + across]
+    clockwise = move in (
+        Action.RIGHT if 2 * here[0] < dials.height - 1 else Action.LEFT,
+        Action.DOWN if 2 * here[1] > dials.width - 1 else Action.UP,
+    )
+    return (ALONG_WALL if along_wall else 1) * (CLOCKWISE if clockwise else 1)
