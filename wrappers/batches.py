@@ -63,7 +63,8 @@ def stack(space: Space, members: Sequence[Any]) -> Any:
         return parts if isinstance(space, spaces.Dict) else tuple(parts.values())
     if not is_numeric(space):
         return tuple(members)
-    return concatenate(space, members, create_empty_array(space, len(members)))
+    empty: Any = create_empty_array(space, len(members))
+    return concatenate(space, members, empty)
 
 
 def take(space: Space, batch: Any, slots: Any) -> Any:
@@ -148,7 +149,7 @@ def reset_mask(options: dict[str, Any] | None, size: int) -> Array:
     return np.ones(size, bool) if mask is None else np.array(mask, bool)
 
 
-def _parts(space: spaces.Dict | spaces.Tuple) -> list[tuple[Any, Space]]:
+def _parts(space: spaces.Dict | spaces.Tuple[Any]) -> list[tuple[Any, Space]]:
     return list(space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces))
 
 

@@ -207,7 +207,7 @@ class VectorRepeatedTrials(AnyVectorWrapper):
             seeds[slots] = trials.levels[slots].tolist()
             before = copy.deepcopy(self._seen)  # an environment may reuse its buffer
             seen, first = self.env.reset(
-                seed=seeds.tolist(),  # type: ignore[arg-type]
+                seed=seeds.tolist(),
                 options={**(options or {}), "reset_mask": group.copy()},
             )
             fresh = batches.take(self._inner, seen, slots)

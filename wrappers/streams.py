@@ -38,7 +38,8 @@ class Streams:
         numbers = self.uniform(slots, 2 * half)
         radius = np.sqrt(-2 * np.log1p(-numbers[:, :half]))
         angle = 2 * np.pi * numbers[:, half:]
-        return np.concatenate([radius * np.cos(angle), radius * np.sin(angle)], axis=1)[:, :count]
+        pairs: Array = np.concatenate([radius * np.cos(angle), radius * np.sin(angle)], axis=1)
+        return pairs[:, :count]
 
 
 def _mix(bits: Array) -> Array:

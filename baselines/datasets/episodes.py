@@ -27,7 +27,8 @@ def play_episode(behaviour: Behaviour, seed: int) -> Episode:
     env, task = behaviour.env, behaviour.task
     observation, info = env.reset(seed=seed)
     behaviour.reset()
-    observations, infos, steps = [], [], []
+    observations, infos = [], []
+    steps: list[tuple[Any, ...]] = []
     noisy = over = False
     size = 0
     while True:

@@ -77,7 +77,7 @@ def write_dataset(
             first = first if behaviour.task else first % _FOREIGN_SEEDS
             means = _fill(storage, behaviour, range(first, first + episodes), on_progress)
             storage.update_metadata(_metadata(name, id, behaviour, {"seed": seed, **means}))
-    return minari.MinariDataset(root / name / "data")
+        return minari.MinariDataset(root / name / "data")
 
 
 def _default_name(env_id: str, behaviour: Behaviour) -> str:

@@ -64,7 +64,7 @@ def main(
 
     env_id, keywords = resolve_id(id), parse_settings(settings)
     make_env, preamble = _maker(id.rpartition(":")[0].removesuffix(".py"), env_id, keywords)
-    options = what_we_know(env_id, keywords) | given
+    options: dict[str, Any] = what_we_know(env_id, keywords) | given
     if "solver" in options:
         own = {key: value for key, value in keywords.items() if key not in _OF_MAKE}
         preamble += f"\nsolver = memenvs.solver({_arguments(env_id, own)})"

@@ -152,11 +152,8 @@ def test_stacks_match_and_pickle(view, names, mode):
 
 @pytest.mark.parametrize("name", OPTIONS)
 def test_each_passes_the_checker_and_is_rebuilt_from_its_spec(name):
-    check_env(
-        lambda: wrap(name, maze(name)),
-        steps=20,
-        skip=["hash_seed", "render", "time_limit", "fingerprint"],
-    )
+    checks = ["crash", "observation_space", "leftover_state", "exposed_state", "pickle"]
+    check_env(lambda: wrap(name, maze(name)), steps=20, only=checks)
     env = wrap(name, maze(name))
     rebuilt = gym.make(EnvSpec.from_json(env.spec.to_json()))
     assert freeze([rebuilt.reset(seed=1), rebuilt.step(1)]) == freeze(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -105,7 +105,7 @@ def autoreset(subject: Subject, traces: list[Trace]) -> None:
         envs.reset(seed=0)
         over = np.zeros(2, bool)
         for step, action in enumerate(actions[: subject.steps // 5], 1):
-            empty = gym.vector.utils.create_empty_array(envs.single_action_space, 2)
+            empty: Any = gym.vector.utils.create_empty_array(envs.single_action_space, 2)
             batch = gym.vector.utils.concatenate(envs.single_action_space, [action] * 2, empty)
             _, rewards, terminated, truncated, info = envs.step(batch)
             now = np.logical_or(terminated, truncated)
@@ -170,7 +170,8 @@ def _flags_at(
                 setattr(env.unwrapped, name, limit)
             else:
                 assert env.spec is not None
-                env = stack.enter_context(gym.make(env.spec, **{name: limit}))
+                keywords: dict[str, Any] = {name: limit}
+                env = stack.enter_context(gym.make(env.spec, **keywords))
             perform(env, trace.calls[episode.start])
             for step, (index, expected) in enumerate(
                 zip(episode.steps, episode.results, strict=True), 1

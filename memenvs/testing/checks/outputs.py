@@ -126,7 +126,9 @@ def _misfit(space: spaces.Space[Any], value: Any, path: str) -> str:
                 return ""
             place = tuple(np.argwhere(np.atleast_1d(~inside))[0].tolist())[: value.ndim]
             bounds = f"{space.low[place]} to {space.high[place]}"
-            return f"{path}{list(place)} is {value[place]}, outside the space's {bounds}"
+            return (
+                f"{path}{list(place)} is {np.asarray(value)[place]}, outside the space's {bounds}"
+            )
     return "" if space.contains(value) else f"{path} is {value!r:.200}, not in {space!r:.200}"
 
 

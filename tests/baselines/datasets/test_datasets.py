@@ -188,3 +188,15 @@ def test_a_mistake_gets_one_line_and_writes_nothing(arguments, message, root, ca
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert not list(root.glob("*"))
+
+
+def test_a_solver_may_be_at_a_loss_only_after_noise(monkeypatch):
+    def act(self, observation):
+        if observation[0] == 0:  # the cue has gone
+            raise LookupError
+        return 0
+
+    monkeypatch.setattr("memenvs.engine.players.ReferenceAgent.act", act)
+    assert write_dataset(CHAIN, episodes=1, noise=1.0)[0].infos["noisy"][1:].all()
+    with pytest.raises(LookupError):
+        write_dataset(CHAIN, episodes=1)
