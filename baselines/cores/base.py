@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+from collections.abc import Callable
 from typing import TypeAlias
 
 import torch
@@ -13,6 +14,7 @@ State: TypeAlias = tuple[Tensor, ...]
 
 MAX_SIZE = 4096
 MAX_LAYERS = 32
+BLOCK = 64  # steps
 
 
 class Core(nn.Module):
@@ -75,6 +77,24 @@ def normalise(x: Tensor) -> Tensor:
 def feed_forward(width: int, inner: int) -> nn.Module:
     """The position-wise network of a layer."""
     return nn.Sequential(nn.Linear(width, inner), nn.ReLU(), nn.Linear(inner, width))
+
+
+def in_blocks(
+    forward: Callable[[Tensor, State, Tensor], tuple[Tensor, State]],
+    x: Tensor,
+    state: State,
+    starts: Tensor,
+) -> tuple[Tensor, State]:
+    """Run a long sequence a block at a time, with gradients across the borders.
+
+    This keeps time linear in its length: attention is quadratic, and a matrix for every step makes
+    tensors so large that the allocator maps fresh pages for each.
+    """
+    outputs = []
+    for block, block_starts in zip(x.split(BLOCK), starts.split(BLOCK), strict=True):
+        y, state = forward(block, state, block_starts)
+        outputs.append(y)
+    return torch.cat(outputs), state
 
 
 def episode_steps(starts: Tensor, before: Tensor) -> Tensor:

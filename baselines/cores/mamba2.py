@@ -17,6 +17,7 @@ from memenvs.baselines.cores.base import (
     State,
     checked_size,
     episode_steps,
+    in_blocks,
     projection,
 )
 from memenvs.baselines.cores.scan import scan
@@ -59,6 +60,9 @@ class Mamba2(Core):
         return self._zeros(batch, dtype=torch.long), *carried
 
     def forward(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
+        return in_blocks(self._block, x, state, starts)
+
+    def _block(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
         x = self.embed(x)
         steps = episode_steps(starts, state[0])
         carried = [steps[-1] + 1]

@@ -17,6 +17,7 @@ from memenvs.baselines.cores.base import (
     checked_size,
     episode_steps,
     feed_forward,
+    in_blocks,
     normalise,
 )
 from memenvs.baselines.cores.scan import scan
@@ -42,6 +43,9 @@ class SHM(Core):
         return self._zeros(batch, size, size), self._zeros(batch, dtype=torch.long)
 
     def forward(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
+        return in_blocks(self._block, x, state, starts)
+
+    def _block(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
         x = normalise(x)
         key, query, value, control, rate = self.project(x).split(self.memory_size, -1)
         steps = episode_steps(starts, state[1])

@@ -14,11 +14,10 @@ from memenvs.baselines.cores.base import (
     State,
     checked_size,
     episode_steps,
+    in_blocks,
     normalise,
     projection,
 )
-
-BLOCK = 64  # steps attended at once, so that time and memory grow linearly with the rollout
 
 
 class View(NamedTuple):
@@ -54,14 +53,10 @@ class WindowCore(Core):
         return self._zeros(batch, dtype=torch.long), *memories
 
     def forward(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
-        outputs = []
-        for block, block_starts in zip(x.split(BLOCK), starts.split(BLOCK), strict=True):
-            block = self.embed(block.transpose(0, 1).contiguous())
-            y, state = self._block(block, state, block_starts)
-            outputs.append(self.unembed(y).transpose(0, 1))
-        return torch.cat(outputs), state
+        return in_blocks(self._block, x, state, starts)
 
     def _block(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
+        x = self.embed(x.transpose(0, 1).contiguous())
         steps = episode_steps(starts, state[0]).T
         reach = steps.clamp(max=self.window)
         past = int(reach[:, 0].max())  # no row looks further back, so the rest is skipped
@@ -76,7 +71,7 @@ class WindowCore(Core):
             context = torch.cat([memory, normalise(x)], 1)
             x = layer(x, context[:, self.window - past :], view)
             memories.append(context[:, len(starts) :])
-        return x, (steps[:, -1] + 1, *memories)
+        return self.unembed(x).transpose(0, 1), (steps[:, -1] + 1, *memories)
 
 
 def narrow_width(hidden_size: int, share: float, heads: int) -> int:

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from memenvs.baselines.cores import CORES, check_core, inspect_core, resolve_core
+from memenvs.baselines.cores.base import BLOCK
 from memenvs.baselines.cores.catalogue import build_core
 
 
@@ -103,3 +104,12 @@ def test_a_core_is_found_by_name_class_or_file(tmp_path):
 def test_mistakes_are_named(core, options, message):
     with pytest.raises(ValueError, match=message):
         build_core(core, 8, 8, **options)
+
+
+@pytest.mark.parametrize("name", ["transformer", "shm", "mamba2"])
+def test_gradients_cross_the_border_between_blocks(name):
+    torch.manual_seed(0)
+    core, x = CORES[name](8, 8), torch.randn(BLOCK + 3, 4, 8, requires_grad=True)
+    y, _ = core(x, core.initial_state(4), torch.zeros(BLOCK + 3, 4, dtype=torch.bool))
+    y[-1].square().sum().backward()
+    assert x.grad[BLOCK - 5].any()
