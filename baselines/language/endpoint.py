@@ -166,7 +166,7 @@ class Client:
             reasoning = message.get("reasoning_content") or message.get("reasoning") or ""
             text, reasoning = self._clean(text), self._clean(str(reasoning))
             usage = completion.get("usage") or {}
-            counts = [usage.get("prompt_tokens"), usage.get("completion_tokens")]
+            counts: list[Any] = [usage.get("prompt_tokens"), usage.get("completion_tokens")]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             shown = self._clean(body)[:100]
             raise TryAgain(f"the answer is not a chat completion: {shown!a}") from None

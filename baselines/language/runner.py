@@ -67,8 +67,8 @@ def chat(
     trial = make_game()  # refuses bad settings, and compiles, before anything is paid for
     with trial.env:
         trial.env.reset(seed=0)
-    config = {"id": env_id, "dials": trial.dials, "model": endpoint.model, "memory": memory}
-    config |= {"memory_options": options, "temperature": endpoint.temperature}
+    config: dict[str, Any] = {"id": env_id, "dials": trial.dials, "model": endpoint.model}
+    config |= {"memory": memory, "memory_options": options, "temperature": endpoint.temperature}
     # Named for what was given, so that a dial or option added by a later release keeps the name.
     given = {"dials": dict(dials or {}), "memory_options": dict(memory_options or {})}
     folder = _default_folder(config | given) if out is None else Path(out)

@@ -94,7 +94,7 @@ def _read_json(text: str) -> Call | str:
         if not isinstance(call, dict) or not isinstance(call.get("name"), str):
             return 'A tool call is a JSON object with "name" and "arguments".'
         keys = ("arguments", "input", "parameters", "args")  # as the providers name them
-        arguments = next((call[key] for key in keys if call.get(key)), {})
+        arguments: object = next((call[key] for key in keys if call.get(key)), {})
         if isinstance(arguments, str):
             arguments = json.loads(arguments)
     except (ValueError, RecursionError):
