@@ -1,5 +1,6 @@
 import copy
 import functools
+import hashlib
 import pickle
 
 import gymnasium as gym
@@ -261,6 +262,11 @@ def test_trials_replay_one_level_so_that_a_loss_teaches_the_answer():
         seen, _, terminated, _, info = env.step(int(reward < 0))
         assert (seen[-1], terminated, info["score"]) == (0, True, 1)
     assert cues == {-1, 1}
+
+
+def test_the_default_vocabulary_never_changes():
+    vocabulary = wrappers.TokenIds(maze("TokenIds")).vocabulary  # trained embeddings index it
+    assert hashlib.sha256("\0".join(vocabulary).encode()).hexdigest()[:16] == "8ee2b44130e1d5d8"
 
 
 def test_tokens_spell_what_they_do_not_know():
