@@ -1,6 +1,6 @@
 """Rerun the published lives, and rewrite their table: `python -m tools.lifelong runs/lifelong`.
 
-Each life is one `memenvs lifelong` command with its defaults, so a second call goes on where the
+Each life is one `memenvs lifelong` command, so a second call goes on where the
 first stopped. Without a folder, only the table is rewritten, from the stored lives.
 """
 
@@ -20,6 +20,7 @@ from tools.pages import ROOT, table
 STORED = ROOT / "baselines" / "reference" / "lifelong"
 PAGE = ROOT / "docs" / "lifelong.md"
 SEEDS = (0, 1, 2)
+EPISODES = 200  # with 1,000, evaluating a life costs about as much as learning it
 # The experts come first, because the others' transfer is measured against them.
 METHODS = {
     "Spatial": ("experts", "joint", "finetune", "clear", "packnet", "ewc"),
@@ -37,7 +38,7 @@ COLUMNS = {
 def publish(runs: Path, suite: str, method: str, seed: int) -> None:
     name = Path(suite, f"{method}-{seed}")
     command = ["lifelong", suite, "--method", method, "--seed", str(seed)]
-    command += ["--out", str(runs / name)]
+    command += ["--episodes", str(EPISODES), "--out", str(runs / name)]
     if "experts" in METHODS[suite] and method != "experts":
         command += ["--experts", str(runs / suite / f"experts-{seed}")]
     if status := cli.main(command):
@@ -63,6 +64,7 @@ def page() -> str:
         (
             suite,
             f"`{method}`",
+            len(lives),
             *(spread(lives, metric) for metric in COLUMNS.values()),
             lives[0].task_information,
             f"{(lives[0].stored_bytes or 0) / 1e6:.2f}",
@@ -72,7 +74,7 @@ def page() -> str:
         for method in methods
         if (lives := stored_lives(suite, method))
     ]
-    made = table(("Suite", "Method", *COLUMNS, "Told", "Stored MB", "CPU s"), rows)
+    made = table(("Suite", "Method", "Seeds", *COLUMNS, "Told", "Stored MB", "CPU s"), rows)
     marked = r"(?s)(?<=<!-- lives -->\n).*?(?=<!-- end of lives -->)"
     return re.sub(marked, lambda _: f"\n{made}\n\n", PAGE.read_text())
 

@@ -82,14 +82,14 @@ class Clear(MemoryPPO):
         loss = loss + self.value_cloning * (now.values - old.values).square()
         if self.replay_weight:
             loss = loss + self.replay_weight * self._actor_critic_loss(old, now, weights)
-        return (loss * weights).sum()
+        total: Tensor = (loss * weights).sum()
+        return total
 
     def _actor_critic_loss(self, old: Rollout, now: Prediction, weights: Tensor) -> Tensor:
         settings = self.settings
         given = (now.log_probs - old.log_probs, now.values, old.rewards, old.next_values, old.ends)
-        found = vtrace(
-            *(t.detach().cpu().numpy() for t in given), settings.gamma, settings.gae_lambda
-        )
+        arrays = (tensor.detach().cpu().numpy() for tensor in given)
+        found = vtrace(*arrays, gamma=settings.gamma, trace_decay=settings.gae_lambda)
         targets, advantages = (torch.from_numpy(array).to(self.device) for array in found)
         # Scaled as PPO scales its own terms, so that one weight suits any size of reward.
         if settings.normalize_advantage:
@@ -114,6 +114,7 @@ def vtrace(
     rewards: Array,
     stored_next_values: Array,
     ends: Array,
+    *,
     gamma: float,
     trace_decay: float,
 ) -> tuple[Array, Array]:

@@ -36,7 +36,7 @@ class OnlineEwc(MemoryPPO):
         self,
         env: Any,
         *,
-        strength: float = 0.03,
+        strength: float = 2.0,
         decay: float = 0.99,
         fisher_rollouts: int = 4,
         **settings: Any,

@@ -11,7 +11,7 @@ from memenvs.engine.dials import DialSpec
 from memenvs.registry import suggestion
 
 NUM_ENVS = 32
-# On a short life the LSTM often fails to keep the order's bin, and stays at 0.5. Attention does not.
+# In a short life the LSTM often stalls at 0.5, the chance of guessing the bin.
 CORE = "transformer"
 WINDOW = 32
 # Tuned on the Fetch suites. Small rollouts give many updates on a small budget.

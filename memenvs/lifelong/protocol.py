@@ -135,7 +135,8 @@ class _Run:
             block = life.scenario.blocks[number]
             # Seeding each block afresh is what lets a resumed life equal an unbroken one.
             stream.assign(block.tasks, training_seed(life.seed, number, 0))
-            stream.log = log = []
+            log: list[EpisodeRow] = []
+            stream.log = log
             with own_randomness(training_seed(life.seed, number, 1), stream.interface.action_space):
                 curve = self.learn(block)
             life.episodes.append([row for row in log if row.task in block.tasks])

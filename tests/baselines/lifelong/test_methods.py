@@ -142,7 +142,8 @@ def test_vtrace_on_a_worked_example():
     ratios, values, rewards, following, ends = np.array(
         [[0.5, 2, 1], [1, 2, 3], [1, 1, 0], [9, 0, 4], [0, 1, 0]]
     )[..., None]
-    targets, advantages = vtrace(np.log(ratios), values, rewards, following, ends > 0, 0.5, 1)
+    given = np.log(ratios), values, rewards, following, ends > 0
+    targets, advantages = vtrace(*given, gamma=0.5, trace_decay=1)
     # 0.5 (1 + 0.5 x 2 - 1) + 0.5 x 0.5 x -1, then 1 - 2 at the episode's end, then 0.5 x 4 - 3.
     assert advantages[:, 0] == approx([0.25, -1, -1]) and targets[:, 0] == approx([1.25, 1, 2])
 
