@@ -6,6 +6,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+from PIL import Image
 
 from memenvs.engine import Array
 from memenvs.engine.players import Agent
@@ -37,8 +38,6 @@ def frames(game: Game, players: Sequence[Agent], steps: int) -> Iterator[Array]:
 
 def to_gif(pictures: Iterable[Array], per_second: float) -> bytes:
     """A looping GIF. One palette without dithering keeps it small and still."""
-    from PIL import Image  # comes with imageio
-
     palette = _Palette()
     images = [Image.fromarray(palette.indices(picture)) for picture in pictures]
     for image in images:

@@ -60,6 +60,7 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
         notes.append(f"On this shelf: {kind_name(scene.kind_here)}.")
     if scene.bin_here is not None:
         tiles[scene.position] = _bin(scene.bin_here)
+        notes.append(f"This is bin {layout.BIN_LABELS[scene.bin_here]}.")
     notes += ["You carry something."] * scene.carrying + ["You cannot move yet."] * scene.waiting
     return [_room(setup.dials.size, tiles, scene.position, FOG), Speech(" ".join(notes), 15)]
 
