@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector.utils import concatenate, create_empty_array
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
@@ -77,7 +79,8 @@ class GymVecEnv(ArrayVecEnv):
         return step.observations, step.rewards.astype(np.float32), step.ends, step.infos()
 
     def get_images(self) -> Sequence[Array | None]:
-        return self.envs.render() or [None] * self.num_envs
+        frames: Any = self.envs.render()
+        return frames or [None] * self.num_envs
 
     def close(self) -> None:
         self.envs.close()
@@ -192,6 +195,12 @@ def flat_masks(masks: Any) -> Array:
     masks = [some if mask is None else mask for mask in masks]
     rows = [np.hstack(mask) if isinstance(mask, tuple) else np.ravel(mask) for mask in masks]
     return np.asarray(np.array(rows) != 0)
+
+
+def stacked(space: Space[Any], observations: Sequence[Any]) -> Any:
+    """Single observations as one batch."""
+    empty: Any = create_empty_array(space, len(observations))
+    return concatenate(space, observations, empty)
 
 
 def pick(observations: Any, slot: int) -> Any:

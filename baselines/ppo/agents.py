@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.vector.utils import concatenate, create_empty_array
 from torch import nn
 
 from memenvs.baselines.ppo import folder as files
 from memenvs.baselines.ppo import storage
-from memenvs.baselines.ppo.adapters import flat_masks
+from memenvs.baselines.ppo.adapters import flat_masks, stacked
 from memenvs.baselines.ppo.encoder import Packer
 from memenvs.baselines.ppo.environments import task_setup
 from memenvs.baselines.ppo.evaluation import Network, evaluate_network
@@ -56,7 +55,7 @@ class TrainedAgent:
         if isinstance(observation, str) or self._packer.is_batch(observation):
             raise ValueError(f"this agent takes one observation of the {self.view or 'array'} view")
         space, distribution = self.spaces.observation_space, self._network.distribution
-        batch: Any = concatenate(space, [observation], create_empty_array(space, 1))
+        batch = stacked(space, [observation])
         logits, self._state = self._network.logits(batch, self._state, np.array([self._starting]))
         self._starting = False
         masks = masks_in_view(self._view, batch) if self._view else None

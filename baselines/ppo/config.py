@@ -45,6 +45,8 @@ class RunConfig:
             raise ValueError(f"unknown algorithm {self.algo!r}{hint}")
         if self.algo != MEMORY_PPO and (self.core is not None or self.core_options):
             raise ValueError(f"{self.algo} has its own network, so it takes no core or core option")
+        if self.core == "":
+            raise ValueError("the core's name is empty; leave it out to get lstm")
         for name, (low, high) in _LIMITS.items():
             spec = DialSpec(name, int, name == "steps", None, "", low, high, None)
             object.__setattr__(self, name, spec.clean(getattr(self, name)))

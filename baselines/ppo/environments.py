@@ -44,7 +44,7 @@ def make_vec_env(
     else:
         if not isinstance(n_envs, int) or n_envs < 1:
             raise ValueError(f"n_envs must be a positive integer, not {n_envs!r}")
-        given = {"view": view, "render_mode": render_mode}
+        given: dict[str, Any] = {"view": view, "render_mode": render_mode}
         keywords = dials | {name: value for name, value in given.items() if value is not None}
         if id in registry.ids("lifelong"):
             envs = gym.make_vec(id, n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **keywords)
@@ -92,7 +92,7 @@ def bare_view(env: Any) -> View | None:
         elif kind in ("SyncVectorEnv", "DummyVecEnv"):
             env = env.envs[0]
         elif kind in _TRANSPARENT:
-            env = env.venv if isinstance(env, VecEnv) else env.env
+            env = env.venv if kind == "VecMonitor" else env.env
         else:
             return None
     return env.view

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
 import torch
-from gymnasium.vector.utils import concatenate, create_empty_array
 
 from memenvs.baselines.ppo.actions import Categorical, Gaussian
-from memenvs.baselines.ppo.adapters import flat_masks
+from memenvs.baselines.ppo.adapters import flat_masks, stacked
 from memenvs.baselines.ppo.environments import FOREIGN_SEEDS, task_setup
 from memenvs.baselines.ppo.rollout import CoreState
 from memenvs.baselines.ppo.storage import Spaces, check_spaces
@@ -180,7 +180,7 @@ class GymArena:
     most = 64
 
     def __init__(self, env_id: str, keywords: Mapping[str, Any]) -> None:
-        self.make = lambda: gym.make(env_id, **keywords)
+        self.make = functools.partial(gym.make, env_id, **keywords)
         self.envs = [self.make()]
         self.spaces = Spaces(self.envs[0].observation_space, self.envs[0].action_space)
 
@@ -199,7 +199,7 @@ class GymArena:
             masks = flat_masks([info["action_mask"] for info in infos])
         elif self.envs[0].has_wrapper_attr("action_masks"):
             masks = flat_masks([self.envs[i].get_wrapper_attr("action_masks")() for i in alive])
-        return concatenate(space, observations, create_empty_array(space, len(alive))), masks
+        return stacked(space, observations), masks
 
     def step(self, alive: Array, actions: Array) -> tuple[Array, Array, Array, Array]:
         self.time += 1

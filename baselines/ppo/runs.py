@@ -129,7 +129,7 @@ class _Run:
         self.learner: Learner = kind(config, self.env, self.rollouts)
         self.rollout_size: int = self.env.num_envs * config.settings["n_steps"]
         self.total_rollouts = math.ceil((config.steps or 0) / self.rollout_size)
-        self.record = self.learner.record() | {
+        self.record: dict[str, Any] = self.learner.record() | {
             "id": config.id.rpartition(":")[2],
             "dials": dict(config.dials),
             "view": config.view,

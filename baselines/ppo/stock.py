@@ -30,14 +30,9 @@ from memenvs.engine.extras import require
 from memenvs.engine.state import Array
 
 RECURRENT = "sb3-recurrent-ppo"
-_SHARED = ("n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "gae_lambda")
-_SHARED += (
-    "clip_range",
-    "ent_coef",
-    "vf_coef",
-    "max_grad_norm",
-    "normalize_advantage",
-    "target_kl",
+_SHARED = (
+    *("n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "gae_lambda", "clip_range"),
+    *("ent_coef", "vf_coef", "max_grad_norm", "normalize_advantage", "target_kl"),
 )
 
 

@@ -225,4 +225,5 @@ def masks_in_view(view: View, observations: Array) -> Array | None:
     if setup.task.mask is None or view.name == "pixels":
         return None
     rows = observations.reshape(-1, observations.shape[-1])[:, : setup.observation_size]
-    return setup.masks(rows) != 0
+    masks: Array = setup.masks(rows) != 0
+    return masks

@@ -91,6 +91,8 @@ def print_scores(
 ) -> None:
     """Print agents' evaluations above those of the reference players."""
     rows = [*agents.items(), *((name, dataclasses.asdict(e)) for name, e in references.items())]
+    if not env_id.startswith("memenvs/") and not any(row["success_rate"] for _, row in rows):
+        rows = [(name, {**row, "success_rate": None}) for name, row in rows]  # it may report none
     keys = ("score", "score_error", "success_rate", "mean_return", "mean_length", "greedy_score")
     common.print_table(
         ("player", "score", "error", "success", "return", "length", "greedy score"),

@@ -161,7 +161,7 @@ def _gather(flags: Mapping[str, Any], file: Path | None) -> dict[str, Any]:
 
     own = [field.name for field in dataclasses.fields(RunConfig) if field.name != "settings"]
     tunable = [spec.name for spec in setting_specs()]
-    values = {}
+    values: dict[str, Any] = {}
     stored = read_toml(file) if file else {}
     check_format({"format_version": stored.pop("format_version", 1)}, 1, str(file))
     for spelling, value in stored.items():
@@ -202,7 +202,9 @@ def _resumed(folder: Path, given: dict[str, Any]) -> Any:
     from memenvs.baselines.ppo.runs import stored_config
 
     stored = stored_config(folder, given.get("core"))
-    tables = {key: {**getattr(stored, key), **given[key]} for key in (*_TABLES, "settings")}
+    tables: dict[str, Any] = {
+        key: {**getattr(stored, key), **given[key]} for key in (*_TABLES, "settings")
+    }
     return dataclasses.replace(stored, **(given | tables))
 
 

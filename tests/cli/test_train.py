@@ -124,6 +124,7 @@ def test_steps_are_read_as_people_write_them(text):
     [
         ("", "name the id"),
         ("MemoryChain --core lsmt", "did you mean 'lstm'"),
+        ("MemoryChain --core=", "empty"),
         ("MemoryChain --algo sb3-pp", "did you mean 'sb3-ppo'"),
         ("MemoryChain --algo sb3-ppo --core gru", "takes no core"),
         ("MemoryChain --steps many", "500k"),

@@ -1,5 +1,7 @@
 import json
 import pickle
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import torch
 from gymnasium import spaces
 
 from memenvs.baselines import MemoryPPO, load_agent
+from memenvs.baselines.ppo.runs import stored_config, train_run
 from memenvs.baselines.ppo.spaces import space_from_record, space_record
 from tests.baselines.ppo.toys import MAZE, OWN_CORE, TINY, same_weights
 
@@ -35,6 +38,14 @@ def test_a_loaded_model_plays_and_trains_on_as_the_saved_one(tmp_path, monkeypat
     for own in (model, loaded):
         own.learn(64, reset_num_timesteps=False)
     assert same_weights(model, loaded)  # which needs the optimiser's state too
+
+
+def test_a_run_of_the_first_format_plays_and_resumes(tmp_path):
+    """format-1 was stopped one update before its end. It stands for users' runs: never redo it."""
+    folder = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "run")
+    assert load_agent(folder).evaluate(episodes=50).greedy_score == 1
+    result = train_run(stored_config(folder), folder, resume=True)
+    assert (result["steps"], result["greedy_score"]) == (16_320, 1)
 
 
 def test_an_own_core_loads_only_when_named(tmp_path):
