@@ -1,0 +1,109 @@
+import dataclasses
+import math
+import shutil
+
+import pytest
+
+from memenvs.baselines import load_agent
+from memenvs.baselines.benchmark import Run, read_runs, stored, stored_runs
+from memenvs.baselines.benchmark.records import Results
+from memenvs.baselines.ppo.runs import RunConfig, train_run
+from memenvs.baselines.reference import defaults, pretrained
+from memenvs.baselines.report.comparison import compare
+from tools import publish, results_page
+
+SHIPPED = sorted(path.parent for path in pretrained.WEIGHTS.glob("*/*/model.safetensors"))
+CHAIN = "memenvs/MemoryChain-Easy-v0"
+
+
+def made(config, score=1.0, **changes):
+    """The record that training this config would leave."""
+    rollout = config.settings["n_envs"] * config.settings["n_steps"]
+    fields = {key: getattr(config, key) for key in ("id", "agent", "seed", "episodes")}
+    fields |= {key: dict(getattr(config, key)) for key in ("dials", "settings", "core_options")}
+    fields |= {"steps": math.ceil(config.steps / rollout) * rollout, "view": "array"}
+    seeds = "tuning" if config.tuning else "evaluation"
+    return Run(**fields | changes, score=score, episode_seeds=seeds)
+
+
+def test_the_results_page_is_current():
+    assert results_page.PAGE.read_text() == publish.page(), "run `python -m tools.publish`"
+
+
+def test_every_stored_run_still_has_the_settings_of_its_plan():
+    for name, part in publish.sort_runs(publish.stored_runs()).items():
+        own = stored_runs(name) if name in stored.stored_names() else []
+        assert part.runs == own, f"{name} has changed; train again and `python -m tools.publish`"
+
+
+def test_shipped_weights_fit_the_limit_and_are_of_published_runs():
+    files = [path for path in pretrained.WEIGHTS.rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files) <= 10_000_000
+    published = {(run.id, run.agent, run.seed, run.score) for run in publish.stored_runs()}
+    shipped = {(r.id, r.agent, r.seed, r.score) for r in read_runs(pretrained.WEIGHTS)}
+    assert shipped and shipped <= published
+
+
+@pytest.mark.parametrize("folder", SHIPPED[::4], ids=lambda path: "-".join(path.parts[-2:]))
+def test_shipped_weights_earn_their_published_score(folder):
+    (run,) = read_runs(folder)
+    again = load_agent(pretrained.pretrained_folder(run.id, run.agent)).evaluate(greedy=False)
+    assert again.score == pytest.approx(run.score, abs=0.005 + run.score_error)
+
+
+def test_a_cell_takes_its_grids_choice_or_else_the_default_rate_and_nothing_else():
+    cell = publish.published_cells("quick")[0]
+    usual = cell.config.settings["learning_rate"]
+    chosen = next(rate for rate in cell.learning_rates if rate != usual)
+    grid = [
+        made(config, float(config.settings["learning_rate"] == chosen))
+        for config in cell.tuning_runs().values()
+    ]
+    plain, tuned = ([made(c) for c in cell.final_runs(rate).values()] for rate in (usual, chosen))
+    assert publish.runs_of(cell, plain + tuned + grid) == grid + tuned
+    assert publish.runs_of(cell, plain + tuned + grid[1:]) == plain
+    for change in ({"steps": 10**7}, {"episodes": 10}, {"view": "state"}, {"seed": 7}):
+        assert not publish.runs_of(cell, [dataclasses.replace(plain[0], **change)])
+
+
+def test_publishing_stores_a_plain_run_with_its_weights(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(stored, "RESULTS", tmp_path / "results")
+    monkeypatch.setattr(pretrained, "WEIGHTS", tmp_path / "weights")
+    page = tmp_path / "results.md"
+    monkeypatch.setattr(results_page, "PAGE", shutil.copy(results_page.PAGE, page))
+    monkeypatch.setattr(defaults, "CONFIGS", tmp_path)
+    (tmp_path / "MemoryChain.toml").write_text("steps = 64\nn_envs = 2\nhidden_size = 8")
+    cells = publish.load_plan("coverage", publish.resolve_id, publish.Part(tasks=["MemoryChain"]))
+    monkeypatch.setattr(publish, "published_cells", lambda plan: cells * (plan == "coverage"))
+    for name, more in (("lstm", {}), ("gru", {}), ("mlp", {"steps": 128})):
+        train_run(RunConfig(id=CHAIN, core=name, **more), tmp_path / "runs" / name)
+
+    publish.publish([tmp_path / "runs"])
+    assert "steps is 128, not 64" in capsys.readouterr().out
+    assert stored_runs("coverage") == read_runs(tmp_path / "runs/lstm")
+    assert [run.agent for run in stored_runs("defaults")] == ["gru"]
+    text = page.read_text()
+    assert "(1 of 3)" in text and "(no grid)" in text and "| coverage | 1 | 8 | 1 |" in text
+
+    shutil.rmtree(tmp_path / "runs")
+    publish.publish([])
+    assert page.read_text() == text and load_agent(pretrained.pretrained_folder(CHAIN, "lstm"))
+
+
+def test_verdicts_on_the_paper_follow_the_figures():
+    def verdicts(rate):
+        cells = publish.published_cells("rewriting")
+        text = results_page.paper([made(cell.config, success_rate=rate) for cell in cells])
+        return {line.split(" | ")[0][2:]: line.split(" | ")[-1][:-2] for line in text.splitlines()}
+
+    assert verdicts(1.0)["One corridor: lstm succeeds at 1.0"] == "agree"
+    assert verdicts(0.5)["One corridor: lstm succeeds at 1.0"] == "DISAGREE"
+    assert verdicts(1.0)["Several corridors: gtrxl gives no stable result"] == "DISAGREE"
+    assert "agree" not in results_page.paper([]).lower()
+
+
+def test_an_mlp_that_beats_the_memoryless_policy_is_named():
+    config = RunConfig(id="memenvs/EndlessTMaze-v0", core="mlp").resolved()
+    for score, named in ((0.2, False), (0.4, True)):
+        found = compare(Results([made(config, score, score_error=0.01)]))
+        assert ("EndlessTMaze" in results_page.memoryless([found])) == named

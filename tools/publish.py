@@ -1,0 +1,185 @@
+"""Store runs with the package, and refresh docs/results.md: `python -m tools.publish [DIR...]`.
+
+A run is stored under each plan whose settings it has, whichever command made it. Other runs with
+the defaults of `memenvs train` are stored as "defaults". What is stored already stays, unless a
+plan or a default has changed under it. Each run that is left out is named, with the reason.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import math
+import shutil
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from memenvs import registry
+from memenvs.baselines.benchmark import stored
+from memenvs.baselines.benchmark.cells import Cell
+from memenvs.baselines.benchmark.folders import read_folders, read_run
+from memenvs.baselines.benchmark.plans import STOCK, Part, load_plan, plan_names
+from memenvs.baselines.benchmark.records import Results, Run, TaskKey, is_task, task_of
+from memenvs.baselines.cores import CORES
+from memenvs.baselines.ppo import folder as files
+from memenvs.baselines.ppo.agents import load_agent
+from memenvs.baselines.ppo.config import RunConfig
+from memenvs.baselines.reference import pretrained
+from memenvs.cli.common import resolve_id
+from memenvs.engine.files import write_atomically
+from tools import results_page
+
+DEFAULTS = "defaults"
+# Of these plans, only a part is published.
+PARTS = {"rewriting": Part(tasks=("corridors=1,length=10", "corridors=5,length=10"))}
+SHIPPED_CORES = ("lstm", "transformer")
+SHIPPED_FILES = (files.CONFIG, files.MODEL, files.RESULT)
+MAX_WEIGHT_BYTES = 10_000_000
+
+
+@functools.cache
+def published_cells(plan: str) -> list[Cell]:
+    return load_plan(plan, resolve_id, PARTS.get(plan, Part()))
+
+
+def difference(run: Run, config: RunConfig) -> str | None:
+    """The first way in which a run is not what this config would make."""
+    rollout = config.settings["n_envs"] * config.settings["n_steps"]
+    # A team has a slot for each member, so its rollouts are larger.
+    team = registry.entry(config.id).family == "multiagent"
+    steps = math.ceil((config.steps or 0) / rollout) * rollout
+    if team and run.steps and 0 <= run.steps - (config.steps or 0) < 0.05 * run.steps:
+        steps = run.steps
+    wanted = {"task": TaskKey.of(config.id, config.dials), "agent": config.agent, "steps": steps}
+    wanted |= {"seed": config.seed, "episodes": config.episodes, "view": "array", "wrappers": []}
+    wanted |= {"episode_seeds": "tuning" if config.tuning else "evaluation"}
+    wanted |= {"core_options": dict(config.core_options), **config.settings}
+    own = vars(run) | run.settings | {"task": task_of(run)}
+    differences = (f"{k} is {own.get(k)}, not {v}" for k, v in wanted.items() if own.get(k) != v)
+    return next(differences, None)
+
+
+def runs_of(cell: Cell, runs: Iterable[Run]) -> list[Run]:
+    """A whole grid and the runs at the rate it chose; or else those at the id's default rate."""
+    own = [run for run in runs if run.agent == cell.config.agent and task_of(run) == cell.task]
+
+    def matching(configs: Mapping[Path, RunConfig]) -> list[Run]:
+        found = (next((r for r in own if not difference(r, c)), None) for c in configs.values())
+        return [run for run in found if run is not None]
+
+    grid = matching(cell.tuning_runs())
+    whole = grid and len(grid) == len(cell.tuning_runs())
+    if whole and (finals := matching(cell.final_runs(cell.best_rate(grid)))):
+        return grid + finals
+    return matching(cell.final_runs(cell.config.settings["learning_rate"]))
+
+
+def unlike_defaults(run: Run) -> str | None:
+    """Why a run is not what `memenvs train` makes of its id, agent and seed, if it is not."""
+    if not (is_task(run.id) and run.id.startswith("memenvs/") and run.agent in (*CORES, *STOCK)):
+        return "its id or agent is not one of ours"
+    agent = RunConfig(id=run.id, algo=run.agent) if run.agent in STOCK else None
+    config = agent or RunConfig(id=run.id, core=run.agent)
+    return difference(run, dataclasses.replace(config, seed=run.seed or 0).resolved())
+
+
+def sort_runs(runs: Sequence[Run]) -> dict[str, Results]:
+    """What to store under each name. Of two runs for one place, the earlier is taken."""
+    sorted_runs = {}
+    for plan in plan_names():
+        cells = published_cells(plan)
+        found = [run for cell in cells for run in runs_of(cell, runs)]
+        sorted_runs[plan] = Results(found, [cell.planned() for cell in cells])
+    covered = {(task_of(run), run.agent, run.seed) for run in sorted_runs["coverage"].runs}
+    others: dict[tuple[TaskKey, str, int | None], Run] = {}
+    for run in runs:
+        place = task_of(run), run.agent, run.seed
+        if place not in covered and not unlike_defaults(run):
+            others.setdefault(place, run)
+    return sorted_runs | {DEFAULTS: Results([others[place] for place in sorted(others)])}
+
+
+def stored_runs() -> list[Run]:
+    return [run for name in stored.stored_names() for run in stored.stored_runs(name)]
+
+
+def ship_weights(runs: Sequence[Run]) -> None:
+    """Keep weights for seed 0 of each published Easy run, once they have earned its score again."""
+    chosen: dict[Path, Run] = {}
+    for run in runs:
+        if run.seed == 0 and run.agent in SHIPPED_CORES and "-Easy-" in run.id:
+            folder = pretrained.WEIGHTS / run.id.removeprefix("memenvs/") / run.agent
+            chosen.setdefault(folder, run)
+    total = 0
+    for folder, run in chosen.items():
+        source = Path(run.source)
+        if not (source / files.MODEL).exists():
+            kept = (folder / files.RESULT).exists() and read_run(folder).score == run.score
+            if not kept:
+                print(f"no weights for {run.agent} on {run.id}: name the folder of its run")
+                shutil.rmtree(folder, ignore_errors=True)
+                continue
+            source = folder
+        size = sum((source / name).stat().st_size for name in SHIPPED_FILES)
+        if total + size > MAX_WEIGHT_BYTES:
+            print(f"no weights for {run.agent} on {run.id}: they would pass the size limit")
+            shutil.rmtree(folder, ignore_errors=True)
+            continue
+        total += size
+        for name in SHIPPED_FILES:
+            write_atomically(folder / name, (source / name).read_bytes())
+    for folder in set(pretrained.WEIGHTS.glob("*/*")) - set(chosen):
+        shutil.rmtree(folder)
+
+
+def replays(run: Run) -> bool:
+    """Whether a run's weights still earn its score. They do not if the rules have changed."""
+    if not (Path(run.source) / files.MODEL).exists():
+        return True
+    try:
+        again = load_agent(run.source).evaluate(greedy=False)
+    except ValueError:  # the spaces or the network have changed
+        return False
+    return abs(again.score - run.score) <= 0.005 + (run.score_error or 0)
+
+
+def publish(folders: Sequence[str]) -> None:
+    before = stored_runs()
+    new = [run for run in read_folders(folders).runs if run not in before or run.seed == 0]
+    for run in [*new]:
+        checked = run.seed == 0 and run.agent in SHIPPED_CORES and not unlike_defaults(run)
+        if checked and not replays(run):
+            print(f"left out {run.source}: its weights no longer earn its score")
+            new.remove(run)
+    results = sort_runs(new + before)
+    kept = [run for part in results.values() for run in part.runs]
+    for run in new + before:
+        if run not in kept:
+            reason = unlike_defaults(run) or "another run has its place"
+            print(f"left out {run.source} ({run.agent} on {run.id}): in no plan, and {reason}")
+    for name, part in results.items():
+        if part.runs:
+            stored.write_stored(name, part)
+        else:
+            (stored.RESULTS / f"{name}.json").unlink(missing_ok=True)
+        print(f"{name}: {sum(run.episode_seeds != 'tuning' for run in part.runs)} runs")
+    ship_weights(results["coverage"].runs + results[DEFAULTS].runs)
+    write_atomically(results_page.PAGE, page())
+
+
+def page() -> str:
+    """What docs/results.md should hold."""
+    results = {}
+    for name in (*plan_names(), DEFAULTS):
+        runs = stored.stored_runs(name) if name in stored.stored_names() else []
+        cells = [] if name == DEFAULTS else published_cells(name)
+        results[name] = Results(runs, [cell.planned() for cell in cells])
+    return results_page.fill(results)
+
+
+if __name__ == "__main__":
+    try:
+        publish(sys.argv[1:])
+    except ValueError as error:
+        sys.exit(str(error))
