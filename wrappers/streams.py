@@ -38,8 +38,9 @@ class Streams:
         numbers = self.uniform(slots, 2 * half)
         radius = np.sqrt(-2 * np.log1p(-numbers[:, :half]))
         angle = 2 * np.pi * numbers[:, half:]
-        pairs: Array = np.concatenate([radius * np.cos(angle), radius * np.sin(angle)], axis=1)
-        return pairs[:, :count]
+        pairs = np.concatenate([radius * np.cos(angle), radius * np.sin(angle)], axis=1)
+        drawn: Array = pairs[:, :count]
+        return drawn
 
 
 def _mix(bits: Array) -> Array:
