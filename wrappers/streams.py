@@ -39,11 +39,10 @@ class Streams:
         radius = np.sqrt(-2 * np.log1p(-numbers[:, :half]))
         angle = 2 * np.pi * numbers[:, half:]
         pairs = np.concatenate([radius * np.cos(angle), radius * np.sin(angle)], axis=1)
-        drawn: Array = pairs[:, :count]
-        return drawn
+        return pairs[:, :count]
 
 
 def _mix(bits: Array) -> Array:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    return np.asarray(bits ^ (bits >> np.uint64(31)))
