@@ -83,7 +83,7 @@ def main(
             schedule.check()
             total = sum(len(cell.all_runs()) for cell in cells)
             tuning = sum(len(cell.tuning_runs()) for cell in cells)
-            print(f"{total} runs, {tuning} of them to choose learning rates, in {folder}.")
+            print(f"Runs in {folder}: {total}, of which {tuning} choose learning rates.")
             if core:
                 print(_rivals(cells))
             print("Timing a few rollouts." if pool.slots() else "Waiting for workers.", flush=True)
