@@ -30,6 +30,8 @@ speed: $(VENV)/.baselines .venv-peers/.ready .venv-pogema/.ready
 
 docs: setup
 	$(BIN)/python -m tools.pages
+	$(BIN)/python -m tools.publish
+	$(BIN)/python -m tools.lifelong
 
 assets: setup
 	$(BIN)/python -m tools.assets

@@ -56,3 +56,10 @@ def test_links_lead_somewhere():
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert not [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme]
+
+
+def test_generated_pages_are_current():
+    from tools.pages import pages
+
+    stale = [path.name for path, content in pages().items() if path.read_text() != content]
+    assert not stale, "run `make docs`"

@@ -30,7 +30,8 @@ def main(names: list[str]) -> None:
             episodes = TEAM_EPISODES if entry.family == "multiagent" else EPISODES
             found = dataclasses.asdict(memenvs.certify(env_id, episodes))
             print(found, flush=True)
-            stored["scores"][found.pop("id")] = {"dials": Setup(env_id).dial_values, **found}
+            del found["id"]
+            stored["scores"][env_id] = {"dials": Setup(env_id).dial_values, **found}
             write_json(FILE, stored)
 
 

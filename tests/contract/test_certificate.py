@@ -2,8 +2,10 @@
 
 import memenvs
 from memenvs import registry
+from memenvs.engine.files import read_json
 from memenvs.engine.setup import Setup
 from tests.contract.support import IDS, TEAM_IDS, over
+from tools import scores
 
 # Chance hides part of these tasks from any player, so no solver can reach 0.99.
 PARTLY_UNKNOWABLE = {"OpaqueKnapsack", "RepeatingBandit", "ScavengerMaze", "LifelongPathfinding"}
@@ -30,3 +32,11 @@ def test_task_needs_memory(env_id):
     check_limits(
         env_id, found.solver, found.memoryless, found.random, found.ceiling, found.controls, noise
     )
+
+
+@over(IDS + TEAM_IDS)
+def test_stored_scores_meet_the_limits(env_id):
+    stored = read_json(scores.FILE)["scores"][env_id]
+    assert stored["dials"] == Setup(env_id).dial_values
+    names = ("solver", "memoryless", "random", "ceiling", "controls")
+    check_limits(env_id, *(stored[name] for name in names))
