@@ -1,0 +1,35 @@
+from statistics import fmean
+
+import pytest
+
+from memenvs.baselines.lifelong.options import CORE, PPO_SETTINGS
+from memenvs.lifelong import life_metrics, make_suite
+from tools import lifelong
+
+
+def mean(suite, method, metric):
+    return fmean(life.metrics[metric] for life in lifelong.stored_lives(suite, method))
+
+
+@pytest.mark.parametrize("suite", lifelong.METHODS)
+def test_the_published_lives_are_of_todays_suites_and_settings(suite):
+    for method in lifelong.METHODS[suite]:
+        lives = lifelong.stored_lives(suite, method)
+        assert lives
+        for life in lives:
+            assert life.suite == make_suite(suite) and life.episode_seeds == "evaluation"
+            assert life.hyperparameters.items() >= (PPO_SETTINGS | {"core": CORE}).items()
+            again = {name: value for name, value in life_metrics(life).items() if value is not None}
+            assert again == pytest.approx({name: life.metrics[name] for name in again})
+
+
+@pytest.mark.parametrize("suite", lifelong.METHODS)
+def test_there_is_forgetting_and_it_can_be_fixed(suite):
+    joint = mean(suite, "joint", "average_performance")
+    assert joint >= 0.9 and mean(suite, "clear", "average_performance") >= joint - 0.1
+    assert mean(suite, "finetune", "continual_world_forgetting") >= 0.3
+    assert mean(suite, "clear", "continual_world_forgetting") <= 0.1
+
+
+def test_the_table_is_current():
+    assert lifelong.PAGE.read_text() == lifelong.page(), "run `python -m tools.lifelong`"
