@@ -95,7 +95,7 @@ class Team:
         numbers, replies = zip(*parsed, strict=True)
         return numbers, replies
 
-    def _show(self, replies: Sequence[str]) -> Any:
+    def _show(self, replies: Sequence[str]) -> Sequence[Any]:
         if self.view.is_text:
             texts = [self.setup.words.describe(observation) for observation in self._arrays]
             for member, reply in enumerate(replies):
@@ -104,5 +104,5 @@ class Team:
             return texts
         if self.view.name == "state":
             hidden = self.setup.hidden(self.batch.memory).repeat(self.size, axis=0)
-            return np.concatenate([self._arrays, hidden], axis=1)
-        return self.view.show(self.batch, self._arrays)
+            return list(np.concatenate([self._arrays, hidden], axis=1))
+        return list(self.view.show(self.batch, self._arrays))

@@ -33,7 +33,7 @@ def read_map(path: PathLike) -> Array:
     for name in ("height", "width"):
         if not 1 <= sides.get(name, 0) <= MAX_SIDE:
             raise ValueError(f"{path} needs a line '{name} N' with N from 1 to {MAX_SIDE}")
-    rows = []
+    rows: list[str] = []
     for number, line in lines:
         if strange := re.search(f"[^{FREE}{BLOCKED}]", line, re.ASCII | re.IGNORECASE):
             raise ValueError(

@@ -141,7 +141,7 @@ class Solver:
         tiles = [self.position + offset for offset in self.sights[self.heading]]
         known = len(self.is_wall)
         walls = observation[: len(tiles)].tolist()
-        agrees = list(map(self.is_wall.setdefault, tiles, walls)) == walls
+        agrees: bool = list(map(self.is_wall.setdefault, tiles, walls)) == walls
         for thing, sight in objects_in(observation, self.dials).items():
             agrees &= self.places.setdefault(thing, tiles[sight]) == tiles[sight]
         if len(self.is_wall) > known or not agrees:
