@@ -15,7 +15,7 @@ def mean(suite, method, metric):
 def test_the_published_lives_are_of_todays_suites_and_settings(suite):
     for method in lifelong.METHODS[suite]:
         lives = lifelong.stored_lives(suite, method)
-        assert lives
+        assert [life.seed for life in lives] == list(lifelong.SEEDS)
         for life in lives:
             assert life.suite == make_suite(suite) and life.episode_seeds == "evaluation"
             assert life.hyperparameters.items() >= (PPO_SETTINGS | {"core": CORE}).items()
