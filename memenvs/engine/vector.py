@@ -66,13 +66,8 @@ class TaskVectorEnv(VectorEnv[Any, Any, Any]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
         options = dict(options or {})
-        chosen = checked_reset_mask(options.pop("reset_mask", None), self.num_envs)
-        if not self.batch.started and not chosen.all():
-            raise ResetNeeded("reset every environment once before using reset_mask")
-        seeds, seeded = slot_seeds(seed, self.num_envs)
-        if not self.batch.started and not seeded.all():
-            seeds[~seeded] = self.np_random.integers(2**62, size=(~seeded).sum(), dtype=np.uint64)
-            seeded[:] = True
+        mask = options.pop("reset_mask", None)
+        chosen, seeds, seeded = plan_reset(self, self.batch.started, seed, mask)
         seeded &= chosen
         observations = self.batch.restart(seeds[seeded], seeded, chosen, options)
         if isinstance(seed, int | np.integer):
@@ -160,6 +155,20 @@ def checked_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
         raise ValueError(
             f"autoreset_mode must be an AutoresetMode or one of {allowed}, not {mode!r}"
         ) from None
+
+
+def plan_reset(
+    envs: VectorEnv[Any, Any, Any], started: bool, seed: Any, mask: Any
+) -> tuple[Array, Array, Array]:
+    """The slots to reset, each slot's seed, and whether it has one. A first reset seeds all."""
+    chosen = checked_reset_mask(mask, envs.num_envs)
+    if not started and not chosen.all():
+        raise ResetNeeded("reset every environment once before using reset_mask")
+    seeds, seeded = slot_seeds(seed, envs.num_envs)
+    if not started and not seeded.all():
+        seeds[~seeded] = envs.np_random.integers(2**62, size=(~seeded).sum(), dtype=np.uint64)
+        seeded[:] = True
+    return chosen, seeds, seeded
 
 
 def checked_reset_mask(mask: Any, size: int) -> Array:

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from memenvs.engine.screen import RENDER_FPS, RENDER_MODES
 from memenvs.engine.state import Array
-from memenvs.engine.vector import checked_autoreset_mode, checked_reset_mask, slot_seeds
+from memenvs.engine.vector import checked_autoreset_mode, plan_reset
 from memenvs.lifelong.checks import MAX_STEPS, whole
 from memenvs.lifelong.env import STEPS_PER_TASK
 from memenvs.lifelong.interface import Interface
@@ -75,13 +74,8 @@ class LifelongVectorEnv(VectorEnv[Any, Any, Any]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
         options = dict(options or {})
-        chosen = checked_reset_mask(options.pop("reset_mask", None), self.num_envs)
-        if not self.stream.started and not chosen.all():
-            raise ResetNeeded("reset every environment once before using reset_mask")
-        seeds, seeded = slot_seeds(seed, self.num_envs)
-        if not self.stream.started and not seeded.all():
-            seeds[~seeded] = self.np_random.integers(2**62, size=(~seeded).sum(), dtype=np.uint64)
-            seeded[:] = True
+        mask = options.pop("reset_mask", None)
+        chosen, seeds, seeded = plan_reset(self, self.stream.started, seed, mask)
         self.stream.reset(chosen, seeds, seeded, options)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
