@@ -60,8 +60,16 @@ class RuntimeDials(Dials):
 
 
 class KnapsackCodeEnv(gym.Env[str, str]):
-    """What `gym.make("memenvs/OpaqueKnapsackCode-v0")` returns. Keywords are the dials of
-    `RuntimeDials` and of the task, whose rules are the published ones unless told otherwise."""
+    """Opaque Knapsack, where each action is a block of Python that calls tools in a sandbox.
+
+    Args:
+        runtime: "persistent" keeps variables between turns, and "stateless" does not.
+        preset: "Easy" or "Hard" for those sizes of the task.
+        max_turns: Blocks of code in an episode.
+        calls_per_turn: Tool calls in one block.
+        turn_seconds: How long one block may run.
+        dials: Those of OpaqueKnapsack. `rules` is "paper" unless told otherwise.
+    """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
         "render_modes": ["ansi", "human", "rgb_array"],

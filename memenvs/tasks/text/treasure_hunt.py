@@ -26,9 +26,9 @@ Notes:
     A note names the locker that the key beside it opens, and never the room. That locker holds the
     next key and note. The last key is golden and needs no note.
 
-    The memoryless policy carries the note to a locked locker and reads it there. If it names
-    another colour, the policy tries the next locker that it meets. With `rereadable=True` it reads
-    the note at every locker, and only the map is left to remember.
+    The memoryless policy carries each note to a locker that is fixed beforehand, and reads it
+    there. If it names another colour, the policy tries the first other locker that it meets. With
+    `rereadable=True` it reads the note at every locker, and only the map is left to remember.
 
     `split` changes the lockers' colours and the furniture.
 
@@ -207,20 +207,25 @@ class Solver:
 
 
 def memoryless(observation: Observation, dials: HuntDials, random: np.random.Generator) -> int:
-    """Reads the note at one locker, which rules that one in or out, and guesses the next."""
+    """Reads each note at a locker fixed beforehand, and if it is not that one, tries another."""
     scene = decode(observation, dials)
     if (action := collect(scene, dials)) is not None:
         return action
     key, locker = key_in_hand(scene, dials), scene.fixtures[0]
-    golden, note = key == dials.keys - 1, dials.keys + key
-    if key != NOTHING and not golden and note in scene.lying:
+    note, agreed = dials.keys + key, 1 + key
+    if key == NOTHING:
+        fits = False
+    elif key == dials.keys - 1:
+        fits = locker == GOLDEN_LOCKER
+    elif note in scene.lying:
         return dials.action(Verb.TAKE, note)
-    if key != NOTHING and locker in scene.locked and golden == (locker == GOLDEN_LOCKER):
-        if scene.event == Event.ENTERED and note in scene.held:
-            return dials.action(Verb.READ, note)
-        if scene.event == Event.ENTERED or scene.writing == [locker]:
-            return dials.action(Verb.UNLOCK, locker)
-    return wander(scene, dials, random)
+    elif note in scene.held and not scene.writing and (locker == agreed or dials.rereadable):
+        return dials.action(Verb.READ, note)
+    elif scene.writing or note in scene.held:
+        fits = scene.writing == [locker]
+    else:
+        fits = locker in scene.locked and locker not in (agreed, GOLDEN_LOCKER)
+    return dials.action(Verb.UNLOCK, locker) if fits else wander(scene, dials, random)
 
 
 def rules(dials: HuntDials) -> str:
