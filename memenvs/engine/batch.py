@@ -66,10 +66,10 @@ class Batch:
 
     def first(self, names: Iterable[str]) -> dict[str, Any]:
         """Scalar state fields of slot 0 as Python values, far more cheaply than `column`."""
-        fields, values = scalar_fields(self.setup.task.state), {}
+        fields, values, data = scalar_fields(self.setup.task.state), {}, self.memory.data
         for name in names:
             offset, code, kind = fields[name]
-            values[name] = kind(struct.unpack_from(code, self.memory.data, offset)[0])
+            values[name] = kind(struct.unpack_from(code, data, offset)[0])
         return values
 
     def seed(self, seeds: Array, slots: Any = slice(None)) -> None:

@@ -97,8 +97,7 @@ class TaskEnv(gym.Env[Any, Any]):
 
     def action_masks(self) -> Array:
         """1 for each action that is useful now, as int8; all ones if the task has no mask."""
-        masks: Array = self.setup.masks(self._observations)[0]
-        return masks
+        return self.setup.single_mask(self._observations)
 
     def render(self) -> Any:
         frames = self._screen.render(self.batch)
@@ -111,7 +110,7 @@ class TaskEnv(gym.Env[Any, Any]):
         observation = self._observations[0]
         if self._bare:
             return observation.copy(), {}
-        info = self.view.single_info(self.batch, observation)
+        info = self.view.single_info(self.batch, self._observations)
         if self.view.is_text:
             return with_reply(reply, self.setup.words.describe(observation)), info
         return self.view.show(self.batch, self._observations.copy())[0], info

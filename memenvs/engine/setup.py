@@ -96,6 +96,15 @@ class Setup:
             return np.ones((*observations.shape[:-1], count), np.int8)
         return self.map_observations(self.task.mask, observations, (count,), np.int8)
 
+    def single_mask(self, observations: Array) -> Array:
+        """`masks(observations)[0]` for one float32 row, without the checks and reshaping."""
+        if self.task.mask is None:
+            return np.ones(len(self.action_names), np.int8)
+        out = np.zeros((1, len(self.action_names)), np.int8)
+        self._filler(loops.from_observations, self.task.mask)(observations, self.layout.config, out)
+        mask: Array = out[0]
+        return mask
+
     def map_observations(
         self,
         fill: Callable[..., None],

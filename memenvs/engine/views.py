@@ -99,15 +99,15 @@ class View:
             info["moves"] = batch.column("elapsed").copy()
         return info
 
-    def single_info(self, batch: Batch, observation: Observation) -> dict[str, Any]:
+    def single_info(self, batch: Batch, observations: Array) -> dict[str, Any]:
         """`info` for a batch of one. Building one-slot arrays would be most of a step's cost."""
         setup = self.setup
-        info = batch.first(setup.task.public)
+        info = batch.first(setup.task.public) if setup.task.public else {}
         if setup.task.mask is not None:
-            info["action_mask"] = setup.masks(observation)
+            info["action_mask"] = setup.single_mask(observations)
         if self.is_text and setup.task.family == "text":
-            mask = info["action_mask"] if setup.task.mask else setup.masks(observation)
-            info["admissible_commands"] = self._admissible(observation, mask)
+            mask = info["action_mask"] if setup.task.mask else setup.single_mask(observations)
+            info["admissible_commands"] = self._admissible(observations[0], mask)
             outcome, moves = batch.first(("outcome", "elapsed")).values()
             info |= {"won": outcome == WON, "lost": outcome == LOST, "moves": moves}
         return info

@@ -14,6 +14,8 @@ from memenvs.tasks.text.world.scene import decode, encode
 
 # The description that follows a reply still opens with the last move's event.
 _UNCHANGED = "All is as it was:"
+# Play keeps coming back to the same scenes, and writing one is half of a step's cost.
+_KEPT_SCENES = 512
 
 
 class WorldWords(Words[Any]):
@@ -29,6 +31,7 @@ class WorldWords(Words[Any]):
         self.max_length = max(self.max_length, 600 + 40 * mentions)
         self._prose = Prose(dials, story)
         self._parser = Parser(dials, self._prose, usage)
+        self._described: dict[bytes, str] = {}
         self._exact = {name: action for action, name in enumerate(action_names)}
         self._instructions = f"{story.rules(dials)}\n{_shared_rules(dials, story)}\n{usage}"
 
@@ -36,7 +39,13 @@ class WorldWords(Words[Any]):
         return self._instructions
 
     def describe(self, observation: Observation) -> str:
-        return self._prose.write(decode(observation, self.dials))
+        key = observation.tobytes()
+        text = self._described.get(key)
+        if text is None:
+            if len(self._described) >= _KEPT_SCENES:
+                self._described.clear()
+            text = self._described[key] = self._prose.write(decode(observation, self.dials))
+        return text
 
     def read(self, text: str) -> Observation:
         try:
