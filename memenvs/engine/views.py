@@ -101,15 +101,18 @@ class View:
 
     def single_info(self, batch: Batch, observations: Array) -> dict[str, Any]:
         """`info` for a batch of one. Building one-slot arrays would be most of a step's cost."""
-        setup = self.setup
-        info = batch.first(setup.task.public) if setup.task.public else {}
-        if setup.task.mask is not None:
+        setup, task = self.setup, self.setup.task
+        is_game = self.is_text and task.family == "text"
+        names = (*task.public, "outcome", "elapsed") if is_game else task.public
+        info = batch.first(names) if names else {}
+        if task.mask is not None:
             info["action_mask"] = setup.single_mask(observations)
-        if self.is_text and setup.task.family == "text":
-            mask = info["action_mask"] if setup.task.mask else setup.single_mask(observations)
+        if is_game:
+            mask = info["action_mask"] if task.mask else setup.single_mask(observations)
             info["admissible_commands"] = self._admissible(observations[0], mask)
-            outcome, moves = batch.first(("outcome", "elapsed")).values()
-            info |= {"won": outcome == WON, "lost": outcome == LOST, "moves": moves}
+            outcome = info.pop("outcome")
+            info["won"], info["lost"] = outcome == WON, outcome == LOST
+            info["moves"] = info.pop("elapsed")
         return info
 
     def _admissible(self, observation: Observation, mask: Array) -> list[str]:

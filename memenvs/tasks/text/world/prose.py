@@ -52,6 +52,8 @@ _EVENTS = {
     Event.ALREADY_DONE: "It is too late for that. Each food is cut once and cooked once.",
     Event.NOT_READY: "You must be in the kitchen, carrying every ingredient cut and cooked.",
 }
+# The lines of other events follow from the event, its subject and the ending alone.
+TOLD_FROM_SURROUNDINGS = frozenset({Event.PUT, Event.READ, Event.CUT, Event.HEATED})
 _BLANKS = {
     "subject": "(?P<subject>.+?)",
     "place": "(?:on|in) the .+",
@@ -115,15 +117,13 @@ class Prose:
         self._fixture_index = {name: index for index, (name, _) in enumerate(stock.fixtures)}
         self._ways: dict[tuple[int, ...], str] = {}  # at most 4^4 lines
 
-    def write(self, scene: Scene) -> str:
+    def write_surroundings(self, scene: Scene) -> str:
+        """All lines but the first."""
         held = self.things(scene.held, scene) if scene.held else "nothing"
         ways = (*scene.exits, NOTHING, *scene.doors, NOTHING, *scene.closed_doors)
         if ways not in self._ways:
             self._ways[ways] = _write_ways(scene)
-        return (
-            f"{self._write_event(scene)}\n{self._write_room(scene)}\n"
-            f"{self._ways[ways]}\nYou are carrying {held}."
-        )
+        return f"{self._write_room(scene)}\n{self._ways[ways]}\nYou are carrying {held}."
 
     def things(self, things: Iterable[int], scene: Scene) -> str:
         """'a knife and a diced fried onion'."""
@@ -139,7 +139,8 @@ class Prose:
             name = f"{CUT_ADJECTIVES[scene.cuts[thing]]} {name}"
         return with_article(name)
 
-    def _write_event(self, scene: Scene) -> str:
+    def write_event(self, scene: Scene) -> str:
+        """The first line."""
         text, subject = self._events[scene.event], scene.subject
         if subject != NOTHING:
             text = text.format(

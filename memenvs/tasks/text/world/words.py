@@ -7,15 +7,14 @@ from typing import Any
 
 from memenvs.engine import Observation, Words
 from memenvs.engine.words import counted
-from memenvs.tasks.text.world.dials import WorldDials
+from memenvs.tasks.text.world.dials import ROOM, WorldDials
 from memenvs.tasks.text.world.parser import Parser
-from memenvs.tasks.text.world.prose import Prose, Story
+from memenvs.tasks.text.world.prose import TOLD_FROM_SURROUNDINGS, Prose, Story
 from memenvs.tasks.text.world.scene import decode, encode
 
 # The description that follows a reply still opens with the last move's event.
 _UNCHANGED = "All is as it was:"
-# Play keeps coming back to the same scenes, and writing one is half of a step's cost.
-_KEPT_SCENES = 512
+_KEPT_SURROUNDINGS = 512
 
 
 class WorldWords(Words[Any]):
@@ -31,7 +30,9 @@ class WorldWords(Words[Any]):
         self.max_length = max(self.max_length, 600 + 40 * mentions)
         self._prose = Prose(dials, story)
         self._parser = Parser(dials, self._prose, usage)
-        self._described: dict[bytes, str] = {}
+        self._event_size = int(dials.starts[ROOM])  # the event, its subject and the ending
+        self._events: dict[bytes, str] = {}
+        self._surroundings: dict[bytes, str] = {}
         self._exact = {name: action for action, name in enumerate(action_names)}
         self._instructions = f"{story.rules(dials)}\n{_shared_rules(dials, story)}\n{usage}"
 
@@ -39,13 +40,22 @@ class WorldWords(Words[Any]):
         return self._instructions
 
     def describe(self, observation: Observation) -> str:
-        key = observation.tobytes()
-        text = self._described.get(key)
-        if text is None:
-            if len(self._described) >= _KEPT_SCENES:
-                self._described.clear()
-            text = self._described[key] = self._prose.write(decode(observation, self.dials))
-        return text
+        # Play keeps coming back to the same events and surroundings, though seldom to both at once.
+        raw = observation.tobytes()
+        split = self._event_size * observation.itemsize
+        happened, seen = raw[:split], raw[split:]
+        event, surroundings = self._events.get(happened), self._surroundings.get(seen)
+        if event is None or surroundings is None:
+            scene = decode(observation, self.dials)
+            if event is None:
+                event = self._prose.write_event(scene)
+                if scene.event not in TOLD_FROM_SURROUNDINGS:
+                    self._events[happened] = event
+            if surroundings is None:
+                if len(self._surroundings) >= _KEPT_SURROUNDINGS:
+                    self._surroundings.clear()
+                surroundings = self._surroundings[seen] = self._prose.write_surroundings(scene)
+        return f"{event}\n{surroundings}"
 
     def read(self, text: str) -> Observation:
         try:
