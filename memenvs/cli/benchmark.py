@@ -122,7 +122,7 @@ def _rivals(cells: Sequence[Cell]) -> str:
     runs = [run for run in runs if task_of(run) in tasks]
     if not runs:
         return (
-            "This release stores no results for this plan, so there will be no rivals. To train "
+            "This release stores no results for these tasks, so there will be no rivals. To train "
             "them, run the plan without --core into the same folder."
         )
     agents = ", ".join(dict.fromkeys(run.agent for run in runs))
