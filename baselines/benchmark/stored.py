@@ -97,7 +97,8 @@ def write_stored(name: str, results: Results) -> None:
 def with_rivals(own: Results, names: Iterable[str] = ()) -> Results:
     """Add the named stored results whole, and those that a plan asks for on its own tasks.
 
-    A stored agent that was also run here keeps apart, as "name (stored)".
+    A stored agent that was also run here keeps apart, as "name (stored)". A rival with no stored
+    run is named in a note, to spare the user's table an empty column.
     """
     wanted: dict[str, set[TaskKey] | None] = {name.lower(): None for name in names}
     for planned in own.planned:
@@ -116,11 +117,16 @@ def with_rivals(own: Results, names: Iterable[str] = ()) -> Results:
     for name, tasks in wanted.items():
         absent = tasks is not None and name not in stored_names()
         stored = Results() if absent else read_stored(name)
-        runs = select(stored.runs, tasks)
+        runs, cells = select(stored.runs, tasks), select(stored.planned, tasks)
+        trained = {run.agent for run in runs}
+        lacking = [] if tasks is None else [c.agent for c in cells if c.agent not in trained]
         merged.runs += runs
-        merged.planned += select(stored.planned, tasks)
+        merged.planned += [cell for cell in cells if cell.agent not in lacking]
         if not runs:
             merged.notes.append(f"This release stores no results of '{name}' on these tasks.")
+        elif lacking:
+            agents = ", ".join(dict.fromkeys(a.removesuffix(" (stored)") for a in lacking))
+            merged.notes.append(f"Rivals of '{name}' with no stored run on these tasks: {agents}.")
     return merged
 
 

@@ -18,6 +18,8 @@ from rich.table import Table
 import memenvs
 from memenvs import registry
 
+COLUMN_GAP = 3  # characters between the columns of a table
+
 Id = Annotated[
     tyro.conf.Positional[str],
     tyro.conf.arg(metavar="ID", help="An id; 'memenvs/' and '-v0' may be left out."),
@@ -81,9 +83,28 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str
         table.add_row(
             *("-" if c is None else f"{c:.3f}" if isinstance(c, float) else str(c) for c in row)
         )
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 200
+    console = _console()
     if title:
         console.print(title, style="bold")
     console.print(table)
+
+
+def print_wide_table(header: Sequence[str], rows: Sequence[Sequence[str]], title: str) -> None:
+    """Print as many columns as fit unbroken, then the next ones, each time after the first."""
+    widths = [max(map(len, column)) + COLUMN_GAP for column in zip(header, *rows, strict=True)]
+    room = _console().width + COLUMN_GAP
+    blocks = [[0, 1]]
+    for column in range(2, len(header)):
+        if sum(widths[c] for c in (*blocks[-1], column)) > room:
+            blocks.append([0])
+        blocks[-1].append(column)
+    for block in blocks:
+        part = [[row[c] for c in block] for row in (header, *rows)]
+        print_table(part[0], part[1:], title if block is blocks[0] else f"{title}, continued")
+
+
+def _console() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200
+    return console

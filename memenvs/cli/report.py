@@ -7,7 +7,7 @@ from typing import Annotated
 
 import tyro
 
-from memenvs.cli.common import print_table
+from memenvs.cli.common import print_wide_table
 from memenvs.engine.extras import require
 
 Folders = Annotated[tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="DIR ...")]
@@ -40,7 +40,7 @@ def main(folders: Folders = (), out: Path = Path("report"), stored: Names = ()) 
     write_report(found, out)
     for table in (tables.scores(found), tables.ranking(found), tables.lifelong(found.lives)):
         if table.rows:
-            print_table(table.header, table.rows, table.title)
+            print_wide_table(table.header, table.rows, table.title)
             print(f"{table.caption}\n")
     for note in tables.notes(found):
         print(note)

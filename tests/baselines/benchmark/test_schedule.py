@@ -115,7 +115,8 @@ def test_a_users_core_trains_alone_and_stands_beside_stored_results(
     status, text = run_plan("--core", "mine.py:Mine", report=True)
     assert status == 0 and "Stored rivals, on 1 of 1 tasks: gru." in text and not pool.trained
     page = Path("out/report/report.md").read_text()
-    assert "| Task | Mine | gru | mlp |" in page and "(1 of 2) | missing |" in page
+    assert "| Task | Mine | gru | Memoryless |" in page and "(1 of 2) |" in page
+    assert "Rivals of 'ours' with no stored run on these tasks: mlp." in text
     assert json.loads((tmp_path / "stored/ours.json").read_text())["anchors"][0]["solver"] == 1
 
 
