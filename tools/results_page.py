@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from memenvs.baselines.benchmark.records import Results, Run, task_of
+from memenvs.baselines.benchmark.records import Results, Run
 from memenvs.baselines.reference import pretrained
 from memenvs.baselines.report import tables
 from memenvs.baselines.report.comparison import Comparison, compare
@@ -25,7 +25,7 @@ MARGIN = 0.1  # of success rate, within which two figures agree
 def fill(results: Mapping[str, Results]) -> str:
     """The page, with the text between its markers made anew."""
     found = {name: compare(part) for name, part in results.items()}
-    parts = {name: _plan(comparison) for name, comparison in found.items()}
+    parts = {name: _plan(plan) for name, plan in found.items() if name != "defaults"}
     parts["status"] = _status(found)
     parts["defaults"] = _defaults(found["defaults"])
     parts["paper"] = paper(found["rewriting"].runs)
@@ -127,7 +127,7 @@ def memoryless(plans: Sequence[Comparison]) -> str:
     for found in plans:
         for task, ends in found.anchors.items():
             if ends and (runs := found.entry(task, "mlp").runs):
-                checked.add(task_of(runs[0]))
+                checked.add(task)
                 scores = [run.score for run in runs]
                 # Both figures are means over 1,000 episodes, and the mlp's is also over seeds.
                 noise = 2**0.5 * max(run.score_error or 0 for run in runs)

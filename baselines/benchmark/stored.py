@@ -107,25 +107,27 @@ def with_rivals(own: Results, names: Iterable[str] = ()) -> Results:
     merged = Results([*own.runs], [*own.planned], [*own.lives], [*own.notes])
     local = {run.agent for run in own.runs} | {planned.agent for planned in own.planned}
 
-    def select(records: Iterable[Any], tasks: set[TaskKey] | None) -> list[Any]:
+    def kept_apart(records: Iterable[Any]) -> list[Any]:
         return [
             dataclasses.replace(one, agent=f"{one.agent} (stored)") if one.agent in local else one
             for one in records
-            if tasks is None or task_of(one) in tasks
         ]
 
     for name, tasks in wanted.items():
         absent = tasks is not None and name not in stored_names()
         stored = Results() if absent else read_stored(name)
-        runs, cells = select(stored.runs, tasks), select(stored.planned, tasks)
-        trained = {run.agent for run in runs}
-        lacking = [] if tasks is None else [c.agent for c in cells if c.agent not in trained]
-        merged.runs += runs
-        merged.planned += [cell for cell in cells if cell.agent not in lacking]
+        runs, cells, lacking = stored.runs, stored.planned, []
+        if tasks is not None:
+            runs = [run for run in runs if task_of(run) in tasks]
+            cells = [cell for cell in cells if task_of(cell) in tasks]
+            trained = {run.agent for run in runs}
+            lacking = [cell.agent for cell in cells if cell.agent not in trained]
+        merged.runs += kept_apart(runs)
+        merged.planned += kept_apart(cell for cell in cells if cell.agent not in lacking)
         if not runs:
             merged.notes.append(f"This release stores no results of '{name}' on these tasks.")
         elif lacking:
-            agents = ", ".join(dict.fromkeys(a.removesuffix(" (stored)") for a in lacking))
+            agents = ", ".join(dict.fromkeys(lacking))
             merged.notes.append(f"Rivals of '{name}' with no stored run on these tasks: {agents}.")
     return merged
 
