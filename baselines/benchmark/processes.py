@@ -17,6 +17,9 @@ Answer: TypeAlias = dict[str, Any]  # has "error" if the job failed
 OnSteps: TypeAlias = Callable[[int], object]
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+# glibc would hand large tensors back to the system after each minibatch and fault them in again,
+# which takes up to a sixth of the time of a core with a matrix for its state.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 
 
 class Pool(Protocol):
@@ -76,12 +79,13 @@ class LocalPool:
 class _Worker:
     def __init__(self) -> None:
         self.log = tempfile.TemporaryFile()  # noqa: SIM115
+        path = {"PYTHONPATH": os.pathsep.join(_search_path())}
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "memenvs.baselines.benchmark.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(_search_path())},
+            env=_KEEP_MEMORY | os.environ | _ONE_THREAD | path,
             start_new_session=True,  # Ctrl-C reaches only the parent, which then closes the input
         )
 
