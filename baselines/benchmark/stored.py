@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,6 +56,15 @@ def read_stored(name: str) -> Results:
     return Results(
         [run_from(run, source) for run in record["runs"]],
         [planned_from(planned, source) for planned in record["planned"]],
+    )
+
+
+def stored_on(name: str | None, tasks: Collection[TaskKey]) -> Results:
+    """What is stored under a name for these tasks; nothing if this release lacks the name."""
+    whole = read_stored(name) if name and name in stored_names() else Results()
+    return Results(
+        [run for run in whole.runs if task_of(run) in tasks],
+        [planned for planned in whole.planned if task_of(planned) in tasks],
     )
 
 
@@ -114,12 +123,9 @@ def with_rivals(own: Results, names: Iterable[str] = ()) -> Results:
         ]
 
     for name, tasks in wanted.items():
-        absent = tasks is not None and name not in stored_names()
-        stored = Results() if absent else read_stored(name)
+        stored = read_stored(name) if tasks is None else stored_on(name, tasks)
         runs, cells, lacking = stored.runs, stored.planned, []
         if tasks is not None:
-            runs = [run for run in runs if task_of(run) in tasks]
-            cells = [cell for cell in cells if task_of(cell) in tasks]
             trained = {run.agent for run in runs}
             lacking = [cell.agent for cell in cells if cell.agent not in trained]
         merged.runs += kept_apart(runs)

@@ -115,11 +115,10 @@ def main(
 
 def _rivals(cells: Sequence[Cell]) -> str:
     from memenvs.baselines.benchmark.records import task_of
-    from memenvs.baselines.benchmark.stored import stored_names, stored_runs
+    from memenvs.baselines.benchmark.stored import stored_on
 
-    name, tasks = cells[0].beside, {cell.task for cell in cells}
-    runs = stored_runs(name) if name in stored_names() and name else []
-    runs = [run for run in runs if task_of(run) in tasks]
+    tasks = {cell.task for cell in cells}
+    runs = stored_on(cells[0].beside, tasks).runs
     if not runs:
         return (
             "This release stores no results for these tasks, so there will be no rivals. To train "
