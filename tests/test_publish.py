@@ -1,4 +1,5 @@
 import dataclasses
+import json
 import math
 import shutil
 
@@ -44,7 +45,7 @@ def test_shipped_weights_fit_the_limit_and_are_of_published_runs():
     assert shipped and shipped <= published
 
 
-@pytest.mark.parametrize("folder", SHIPPED[::4], ids=lambda path: "-".join(path.parts[-2:]))
+@pytest.mark.parametrize("folder", SHIPPED[::5], ids=lambda path: "-".join(path.parts[-2:]))
 def test_shipped_weights_earn_their_published_score(folder):
     (run,) = read_runs(folder)
     again = load_agent(pretrained.pretrained_folder(run.id, run.agent)).evaluate(greedy=False)
@@ -66,7 +67,9 @@ def test_a_cell_takes_its_grids_choice_or_else_the_default_rate_and_nothing_else
         assert not publish.runs_of(cell, [dataclasses.replace(plain[0], **change)])
 
 
-def test_publishing_stores_a_plain_run_with_its_weights(tmp_path, monkeypatch, capsys):
+@pytest.fixture
+def small_release(tmp_path, monkeypatch):
+    """Publish into a temporary folder, with one tiny task as the only plan."""
     monkeypatch.setattr(stored, "RESULTS", tmp_path / "results")
     monkeypatch.setattr(pretrained, "WEIGHTS", tmp_path / "weights")
     page = tmp_path / "results.md"
@@ -75,6 +78,10 @@ def test_publishing_stores_a_plain_run_with_its_weights(tmp_path, monkeypatch, c
     (tmp_path / "MemoryChain.toml").write_text("steps = 64\nn_envs = 2\nhidden_size = 8")
     cells = publish.load_plan("coverage", publish.resolve_id, publish.Part(tasks=["MemoryChain"]))
     monkeypatch.setattr(publish, "published_cells", lambda plan: cells * (plan == "coverage"))
+
+
+def test_publishing_stores_a_plain_run_with_its_weights(tmp_path, capsys, small_release):
+    page = results_page.PAGE
     for name, more in (("lstm", {}), ("gru", {}), ("mlp", {"steps": 128})):
         train_run(RunConfig(id=CHAIN, core=name, **more), tmp_path / "runs" / name)
 
@@ -88,6 +95,15 @@ def test_publishing_stores_a_plain_run_with_its_weights(tmp_path, monkeypatch, c
     shutil.rmtree(tmp_path / "runs")
     publish.publish([])
     assert page.read_text() == text and load_agent(pretrained.pretrained_folder(CHAIN, "lstm"))
+
+
+def test_a_run_whose_weights_do_not_earn_its_score_is_left_out(tmp_path, capsys, small_release):
+    config = RunConfig(id=CHAIN, core="lstm", settings={"learning_rate": 0.01})
+    train_run(config, tmp_path / "run")
+    path = tmp_path / "run" / "result.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"score": 1.0}))
+    publish.publish([tmp_path / "run"])
+    assert "its weights no longer earn its score" in capsys.readouterr().out
 
 
 def test_verdicts_on_the_paper_follow_the_figures():

@@ -104,11 +104,17 @@ def stored_runs() -> list[Run]:
     return [run for name in stored.stored_names() for run in stored.stored_runs(name)]
 
 
+def may_ship(run: Run) -> bool:
+    """Whether a run is of the kind whose weights ship, at whatever learning rate."""
+    easy = run.id.startswith("memenvs/") and "-Easy-" in run.id
+    return easy and run.seed == 0 and run.agent in SHIPPED_CORES
+
+
 def ship_weights(runs: Sequence[Run]) -> None:
-    """Keep weights for seed 0 of each published Easy run, once they have earned its score again."""
+    """Keep the weights of the first run that may ship for each id and core, and drop the rest."""
     chosen: dict[Path, Run] = {}
     for run in runs:
-        if run.seed == 0 and run.agent in SHIPPED_CORES and "-Easy-" in run.id:
+        if may_ship(run):
             folder = pretrained.WEIGHTS / run.id.removeprefix("memenvs/") / run.agent
             chosen.setdefault(folder, run)
     total = 0
@@ -148,8 +154,7 @@ def publish(folders: Sequence[str]) -> None:
     before = stored_runs()
     new = [run for run in read_folders(folders).runs if run not in before or run.seed == 0]
     for run in [*new]:
-        checked = run.seed == 0 and run.agent in SHIPPED_CORES and not unlike_defaults(run)
-        if checked and not replays(run):
+        if may_ship(run) and not replays(run):
             print(f"left out {run.source}: its weights no longer earn its score")
             new.remove(run)
     results = sort_runs(new + before)
