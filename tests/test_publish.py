@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from memenvs import registry
 from memenvs.baselines import load_agent
 from memenvs.baselines.benchmark import Run, read_runs, stored, stored_runs
 from memenvs.baselines.benchmark.records import Results
@@ -37,12 +38,13 @@ def test_every_stored_run_still_has_the_settings_of_its_plan():
         assert part.runs == own, f"{name} has changed; train again and `python -m tools.publish`"
 
 
-def test_shipped_weights_fit_the_limit_and_are_of_published_runs():
+def test_shipped_weights_fit_the_limit_and_are_default_runs_of_every_easy_id():
     files = [path for path in pretrained.WEIGHTS.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) <= 10_000_000
-    published = {(run.id, run.agent, run.seed, run.score) for run in publish.stored_runs()}
-    shipped = {(r.id, r.agent, r.seed, r.score) for r in read_runs(pretrained.WEIGHTS)}
-    assert shipped and shipped <= published
+    ids = registry.ids() + registry.ids("multiagent")
+    easy = {name for name in ids if name.startswith("memenvs/") and "-Easy-" in name}
+    shipped = {(run.id, run.agent) for run in publish.shipped_runs() if publish.may_ship(run)}
+    assert shipped == {(name, core) for name in easy for core in ("lstm", "transformer")}
 
 
 @pytest.mark.parametrize("folder", SHIPPED[::5], ids=lambda path: "-".join(path.parts[-2:]))
@@ -75,7 +77,9 @@ def small_release(tmp_path, monkeypatch):
     page = tmp_path / "results.md"
     monkeypatch.setattr(results_page, "PAGE", shutil.copy(results_page.PAGE, page))
     monkeypatch.setattr(defaults, "CONFIGS", tmp_path)
-    (tmp_path / "MemoryChain.toml").write_text("steps = 64\nn_envs = 2\nhidden_size = 8")
+    (tmp_path / "MemoryChain.toml").write_text(
+        "steps = 64\nn_envs = 2\nhidden_size = 8\nlearning_rate = 0.002"
+    )
     cells = publish.load_plan("coverage", publish.resolve_id, publish.Part(tasks=["MemoryChain"]))
     monkeypatch.setattr(publish, "published_cells", lambda plan: cells * (plan == "coverage"))
 
@@ -97,9 +101,25 @@ def test_publishing_stores_a_plain_run_with_its_weights(tmp_path, capsys, small_
     assert page.read_text() == text and load_agent(pretrained.pretrained_folder(CHAIN, "lstm"))
 
 
+def test_a_grid_replaces_stored_runs_but_not_the_shipped_weights(tmp_path, small_release):
+    train_run(RunConfig(id=CHAIN, core="lstm"), tmp_path / "plain")
+    publish.publish([tmp_path / "plain"])
+    (plain,) = publish.shipped_runs()
+    cell = next(cell for cell in publish.published_cells("coverage") if cell.config.core == "lstm")
+    for folder, config in cell.tuning_runs().items():
+        train_run(config, tmp_path / "grid" / folder)
+    rate = cell.best_rate(read_runs(tmp_path / "grid"))
+    assert rate != plain.settings["learning_rate"]
+    folder, config = next(iter(cell.final_runs(rate).items()))
+    train_run(config, tmp_path / "grid" / folder)
+
+    publish.publish([tmp_path / "grid"])
+    assert stored_runs("coverage")[-1].settings["learning_rate"] == rate
+    assert publish.shipped_runs() == [plain]
+
+
 def test_a_run_whose_weights_do_not_earn_its_score_is_left_out(tmp_path, capsys, small_release):
-    config = RunConfig(id=CHAIN, core="lstm", settings={"learning_rate": 0.01})
-    train_run(config, tmp_path / "run")
+    train_run(RunConfig(id=CHAIN, core="lstm"), tmp_path / "run")
     path = tmp_path / "run" / "result.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"score": 1.0}))
     publish.publish([tmp_path / "run"])

@@ -105,38 +105,37 @@ def stored_runs() -> list[Run]:
 
 
 def may_ship(run: Run) -> bool:
-    """Whether a run is of the kind whose weights ship, at whatever learning rate."""
-    easy = run.id.startswith("memenvs/") and "-Easy-" in run.id
-    return easy and run.seed == 0 and run.agent in SHIPPED_CORES
+    """Weights are those of the defaults, so that a new grid changes no agent that is in use."""
+    wanted = "-Easy-" in run.id and run.seed == 0 and run.agent in SHIPPED_CORES
+    return wanted and not unlike_defaults(run)
 
 
-def ship_weights(runs: Sequence[Run]) -> None:
-    """Keep the weights of the first run that may ship for each id and core, and drop the rest."""
+def shipped_runs() -> list[Run]:
+    return [read_run(path.parent) for path in sorted(pretrained.WEIGHTS.glob(f"*/*/{files.MODEL}"))]
+
+
+def ship_weights(new: Sequence[Run]) -> list[Run]:
+    """Keep the weights of one run for each id and core, a new one first. Gives those runs."""
     chosen: dict[Path, Run] = {}
-    for run in runs:
-        if may_ship(run):
-            folder = pretrained.WEIGHTS / run.id.removeprefix("memenvs/") / run.agent
-            chosen.setdefault(folder, run)
     total = 0
-    for folder, run in chosen.items():
+    for run in filter(may_ship, [*new, *shipped_runs()]):
+        folder = pretrained.WEIGHTS / run.id.removeprefix("memenvs/") / run.agent
         source = Path(run.source)
-        if not (source / files.MODEL).exists():
-            kept = (folder / files.RESULT).exists() and read_run(folder).score == run.score
-            if not kept:
-                print(f"no weights for {run.agent} on {run.id}: name the folder of its run")
-                shutil.rmtree(folder, ignore_errors=True)
-                continue
-            source = folder
+        if folder in chosen or not (source / files.MODEL).exists():
+            continue
         size = sum((source / name).stat().st_size for name in SHIPPED_FILES)
         if total + size > MAX_WEIGHT_BYTES:
             print(f"no weights for {run.agent} on {run.id}: they would pass the size limit")
-            shutil.rmtree(folder, ignore_errors=True)
             continue
         total += size
+        chosen[folder] = run
+    for folder, run in chosen.items():
         for name in SHIPPED_FILES:
-            write_atomically(folder / name, (source / name).read_bytes())
+            write_atomically(folder / name, (Path(run.source) / name).read_bytes())
     for folder in set(pretrained.WEIGHTS.glob("*/*")) - set(chosen):
+        print(f"removed the weights in {folder}: train again with the present defaults")
         shutil.rmtree(folder)
+    return [*chosen.values()]
 
 
 def replays(run: Run) -> bool:
@@ -158,7 +157,7 @@ def publish(folders: Sequence[str]) -> None:
             print(f"left out {run.source}: its weights no longer earn its score")
             new.remove(run)
     results = sort_runs(new + before)
-    kept = [run for part in results.values() for run in part.runs]
+    kept = [run for part in results.values() for run in part.runs] + ship_weights(new)
     for run in new + before:
         if run not in kept:
             reason = unlike_defaults(run) or "another run has its place"
@@ -169,7 +168,6 @@ def publish(folders: Sequence[str]) -> None:
         else:
             (stored.RESULTS / f"{name}.json").unlink(missing_ok=True)
         print(f"{name}: {sum(run.episode_seeds != 'tuning' for run in part.runs)} runs")
-    ship_weights(results["coverage"].runs + results[DEFAULTS].runs)
     write_atomically(results_page.PAGE, page())
 
 
@@ -180,7 +178,7 @@ def page() -> str:
         runs = stored.stored_runs(name) if name in stored.stored_names() else []
         cells = [] if name == DEFAULTS else published_cells(name)
         results[name] = Results(runs, [cell.planned() for cell in cells])
-    return results_page.fill(results)
+    return results_page.fill(results, shipped_runs())
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ from pathlib import Path
 from statistics import fmean
 
 from memenvs.baselines.benchmark.records import Results, Run
-from memenvs.baselines.reference import pretrained
 from memenvs.baselines.report import tables
 from memenvs.baselines.report.comparison import Comparison, compare
 from memenvs.baselines.report.markup import markdown_table
@@ -22,7 +21,7 @@ PAPER_SUCCESS = {"mlp": 0.5, "lstm": 1.0, "gtrxl": 0.5, "ffm": 1.0, "shm": 1.0}
 MARGIN = 0.1  # of success rate, within which two figures agree
 
 
-def fill(results: Mapping[str, Results]) -> str:
+def fill(results: Mapping[str, Results], shipped: Sequence[Run]) -> str:
     """The page, with the text between its markers made anew."""
     found = {name: compare(part) for name, part in results.items()}
     parts = {name: _plan(plan) for name, plan in found.items() if name != "defaults"}
@@ -30,7 +29,7 @@ def fill(results: Mapping[str, Results]) -> str:
     parts["defaults"] = _defaults(found["defaults"])
     parts["paper"] = paper(found["rewriting"].runs)
     parts["memoryless"] = memoryless([*found.values()])
-    parts["weights"] = _weights()
+    parts["weights"] = _weights(shipped)
     return PART.sub(lambda part: f"{part[1]}{parts[part[2]]}\n{part[3]}", PAGE.read_text())
 
 
@@ -141,9 +140,10 @@ def memoryless(plans: Sequence[Comparison]) -> str:
     )
 
 
-def _weights() -> str:
-    shipped: dict[str, list[str]] = {}
-    for path in sorted(pretrained.WEIGHTS.glob("*/*/model.safetensors")):
-        shipped.setdefault(path.parent.name, []).append(path.parent.parent.name)
-    lines = [f"- `{core}`: {', '.join(ids)}" for core, ids in sorted(shipped.items())]
-    return "\n".join(lines) or "**No weights ship with this release.**"
+def _weights(runs: Sequence[Run]) -> str:
+    if not runs:
+        return "**No weights ship with this release.**"
+    table = tables.scores(compare(Results([*runs])))
+    rows = [[cell.removesuffix(" (1)") for cell in row] for row in table.rows]
+    caption = "The score of each shipped agent."
+    return markdown_table(Table("", "", caption, table.header, rows))
