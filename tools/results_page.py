@@ -51,7 +51,7 @@ def _plan(found: Comparison) -> str:
         return "**No run of this plan is published.**"
     ranked = [tables.ranking(found)] if len(found.common()[0]) > 1 else []
     shown = [tables.scores(found), *ranked, tables.training(found), tables.costs(found)]
-    return "\n\n".join(map(markdown_table, shown))
+    return "\n\n".join(markdown_table(tables.fitted(table)) for table in shown)
 
 
 def _defaults(found: Comparison) -> str:

@@ -15,6 +15,7 @@ from memenvs.engine.evaluation import EPISODES
 from memenvs.lifelong.life import Life
 
 ABSENT = "-"
+PAGE_WIDTH = 100  # characters of a table that a page holds in type that can be read
 _LIFE_METRICS = {
     "average_performance": "Final score",
     "continual_world_forgetting": "Forgetting",
@@ -37,7 +38,20 @@ def all_tables(found: Comparison) -> list[Table]:
     """Those that have something to show, in the order of a report."""
     makers = (ranking, scores, scaled_scores, profile, solved, costs, training)
     tables = [make(found) for make in makers] + [lifelong(found.lives)]
-    return [table for table in tables if table.rows]
+    return [fitted(table) for table in tables if table.rows]
+
+
+def fitted(table: Table) -> Table:
+    """A table with a column for each agent gets a row for each instead, if that fits better."""
+
+    def width(lines: Sequence[Sequence[str]]) -> int:
+        return sum(max(map(len, column)) + 2 for column in zip(*lines, strict=True))
+
+    lines = [table.header, *table.rows]
+    header, *rows = turned = [[*column] for column in zip(*lines, strict=True)]
+    if table.header[0] not in ("Task", "Kind") or width(lines) <= max(PAGE_WIDTH, width(turned)):
+        return table
+    return table._replace(header=["Agent", *header[1:]], rows=rows)
 
 
 def ranks(found: Comparison) -> dict[str, Aggregate]:

@@ -38,7 +38,8 @@ def main(folders: Folders = (), out: Path = Path("report"), stored: Names = ()) 
         cause = "; tuning runs do not count" if found.tuning else ""
         raise ValueError(f"there is no finished run to report{cause}")
     write_report(found, out)
-    for table in (tables.scores(found), tables.ranking(found), tables.lifelong(found.lives)):
+    scores = tables.fitted(tables.scores(found))
+    for table in (scores, tables.ranking(found), tables.lifelong(found.lives)):
         if table.rows:
             print_wide_table(table.header, table.rows, table.title)
             print(f"{table.caption}\n")

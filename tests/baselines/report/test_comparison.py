@@ -2,8 +2,9 @@ import pytest
 
 import memenvs
 from memenvs.baselines.benchmark.records import Planned, TaskKey
-from memenvs.baselines.benchmark.stored import anchors
+from memenvs.baselines.benchmark.stored import anchors, read_stored
 from memenvs.baselines.report import tables
+from memenvs.baselines.report.comparison import compare
 from memenvs.baselines.report.kinds import KINDS, kind_of
 from tests.baselines.report.helpers import CHAIN, EASY, MAZE, compared, runs
 
@@ -76,3 +77,17 @@ def test_every_task_of_ours_has_a_kind():
     assert names == {name for kind in KINDS.values() for name in kind}
     assert kind_of(TaskKey.of(MAZE, {})) == "rewriting"
     assert kind_of(TaskKey.of(MAZE, {"corridors": 1})) == "retention"
+
+
+def test_many_agents_on_few_tasks_get_a_row_each():
+    def shown(name):
+        return {table.name: table for table in tables.all_tables(compare(read_stored(name)))}
+
+    plain, wide = tables.scores(compare(read_stored("headline"))), shown("headline")
+    assert wide["scores"].header == ["Agent", *(row[0] for row in plain.rows)]
+    by_agent = {row[0]: row[1:] for row in wide["scores"].rows}
+    for column, agent in enumerate(plain.header[1:], 1):
+        assert by_agent[agent] == [row[column] for row in plain.rows]
+    assert wide["ranking"].header[:2] == ["Agent", "IQM"]
+    assert shown("coverage")["scores"].header[:2] == shown("quick")["scores"].header[:2]
+    assert shown("quick")["scores"].header[:2] == ["Task", "mlp"]
