@@ -43,8 +43,11 @@ def test_shipped_weights_fit_the_limit_and_are_default_runs_of_every_easy_id():
     assert sum(path.stat().st_size for path in files) <= 10_000_000
     ids = registry.ids() + registry.ids("multiagent")
     easy = {name for name in ids if name.startswith("memenvs/") and "-Easy-" in name}
-    shipped = {(run.id, run.agent) for run in publish.shipped_runs() if publish.may_ship(run)}
-    assert shipped == {(name, core) for name in easy for core in ("lstm", "transformer")}
+    shipped = {(run.id, run.agent): run for run in publish.shipped_runs()}
+    assert set(shipped) == {(name, core) for name in easy for core in ("lstm", "transformer")}
+    assert all(map(publish.may_ship, shipped.values()))
+    published = [*filter(publish.may_ship, publish.stored_runs())]
+    assert published and all(shipped[run.id, run.agent].score == run.score for run in published)
 
 
 @pytest.mark.parametrize("folder", SHIPPED[::5], ids=lambda path: "-".join(path.parts[-2:]))
@@ -118,8 +121,9 @@ def test_a_grid_replaces_stored_runs_but_not_the_shipped_weights(tmp_path, small
     assert publish.shipped_runs() == [plain]
 
 
-def test_a_run_whose_weights_do_not_earn_its_score_is_left_out(tmp_path, capsys, small_release):
-    train_run(RunConfig(id=CHAIN, core="lstm"), tmp_path / "run")
+@pytest.mark.parametrize("name", [CHAIN, "memenvs/MemoryChain-v0"])
+def test_a_run_whose_weights_miss_its_score_is_left_out(name, tmp_path, capsys, small_release):
+    train_run(RunConfig(id=name, core="lstm"), tmp_path / "run")
     path = tmp_path / "run" / "result.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"score": 1.0}))
     publish.publish([tmp_path / "run"])

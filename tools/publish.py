@@ -104,10 +104,14 @@ def stored_runs() -> list[Run]:
     return [run for name in stored.stored_names() for run in stored.stored_runs(name)]
 
 
+def first_default(run: Run) -> bool:
+    """Whether a run is seed 0 of a shipped core with the defaults, on any id."""
+    return run.seed == 0 and run.agent in SHIPPED_CORES and not unlike_defaults(run)
+
+
 def may_ship(run: Run) -> bool:
     """Weights are those of the defaults, so that a new grid changes no agent that is in use."""
-    wanted = "-Easy-" in run.id and run.seed == 0 and run.agent in SHIPPED_CORES
-    return wanted and not unlike_defaults(run)
+    return "-Easy-" in run.id and first_default(run)
 
 
 def shipped_runs() -> list[Run]:
@@ -153,7 +157,7 @@ def publish(folders: Sequence[str]) -> None:
     before = stored_runs()
     new = [run for run in read_folders(folders).runs if run not in before or run.seed == 0]
     for run in [*new]:
-        if may_ship(run) and not replays(run):
+        if first_default(run) and not replays(run):
             print(f"left out {run.source}: its weights no longer earn its score")
             new.remove(run)
     results = sort_runs(new + before)
