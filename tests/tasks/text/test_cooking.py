@@ -77,6 +77,14 @@ def test_a_wrong_try_loses(commands, points):
     assert {"lost": True, "points": points, "score": points / 5}.items() <= game.info.items()
 
 
+def test_a_second_meal_is_a_wrong_try_and_pays_nothing():
+    game = small(capacity=4)
+    game.type("open fridge", "take knife", "take potato", "slice potato", "roast potato")
+    game.type("prepare meal", "take carrot", "slice carrot", "roast carrot")
+    assert game.type("prepare meal").endswith("you have lost.") and game.reward == 0
+    assert {"lost": True, "points": 4, "score": 0.8}.items() <= game.info.items()
+
+
 def test_a_rereadable_recipe_stays_on_the_wall():
     game = small(rereadable=True)
     assert game.type("read recipe") == game.type("look", "examine cookbook")

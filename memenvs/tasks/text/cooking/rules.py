@@ -178,9 +178,9 @@ def step(state: Kitchen, dials: CookingDials, action: int) -> tuple[float, int]:
             points = int(method == state.wanted[thing, stage])
             ending = PLAYING if points else LOST
     elif verb == Verb.PREPARE:
-        event = _prepare_meal(state, dials)
+        event, right = _prepare_meal(state, dials)
         if event == Event.PREPARED:
-            points = int(state.thing_room[dials.meal] == CARRIED)
+            points = int(right)
             ending = PLAYING if points else LOST
     elif verb == Verb.EAT:
         event = Event.NOT_HELD
@@ -211,22 +211,25 @@ def _prepare_food(state: Kitchen, dials: CookingDials, food: int, stage: int, me
 
 
 @rule
-def _prepare_meal(state: Kitchen, dials: CookingDials) -> Event:
-    """Enough finished foods allow the attempt. Refusing the wrong ones would reveal the recipe."""
+def _prepare_meal(state: Kitchen, dials: CookingDials) -> tuple[Event, bool]:
+    """Enough finished foods allow the attempt. Refusing the wrong ones would reveal the recipe.
+
+    Also says whether they were the recipe's. A meal uses those up, so a second attempt never is.
+    """
     finished = right = 0
     for food in range(dials.foods):
         if state.thing_room[food] == CARRIED and min(state.done[food, 0], state.done[food, 1]) >= 0:
             finished += 1
             right += int(state.wanted[food, CUT] != NOTHING)
     if state.room != KITCHEN or finished < dials.ingredients:
-        return Event.NOT_READY
+        return Event.NOT_READY, False
     if right == dials.ingredients:
         for food in range(dials.foods):
             if state.wanted[food, CUT] != NOTHING:
                 use_up(state, food)
         state.thing_room[dials.meal] = CARRIED
         state.carried += 1
-    return Event.PREPARED
+    return Event.PREPARED, right == dials.ingredients
 
 
 @rule
