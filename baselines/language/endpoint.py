@@ -25,15 +25,21 @@ from memenvs.support.extras import require
 from memenvs.support.ranges import checked_integer, checked_number
 
 _SHORTEST_SECRET = 8  # shorter keys are placeholders such as "none", and may be ordinary words
+_OPENAI = "https://api.openai.com/v1"
+_PLAIN_HEADERS = ("host", "accept", "content-", "connection", "user-agent", "x-stainless-")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint:
-    """Where a model is served, and how to ask it. The key stays in the variable `api_key_env`."""
+    """Where a model is served, and how to ask it.
+
+    The key stays in the variable `api_key_env`. Unless that is given, OPENAI_API_KEY goes to
+    OpenAI and to the server in OPENAI_BASE_URL, and other servers get no key.
+    """
 
     model: str
     base_url: str
-    api_key_env: str = "OPENAI_API_KEY"
+    api_key_env: str | None = None
     temperature: float | None = None  # None leaves it to the server
     reply_tokens: int = 4096
     timeout: float = 120.0  # seconds, for each try
@@ -71,18 +77,23 @@ class Client:
         self.endpoint = endpoint
         self.reply_tokens: int | None = int(endpoint.reply_tokens)
         self.retries, self.retry_wait = endpoint.retries, endpoint.retry_wait
-        self._key = os.environ.get(endpoint.api_key_env, "").strip()
-        if not self._key and endpoint.api_key_env != Endpoint.api_key_env:
+        homes = {_server(_OPENAI), _server(os.environ.get("OPENAI_BASE_URL", _OPENAI))}
+        at_home = _server(endpoint.base_url) in homes
+        self._variable = endpoint.api_key_env or ("OPENAI_API_KEY" if at_home else None)
+        self._key = os.environ.get(self._variable, "").strip() if self._variable else ""
+        if not self._key and endpoint.api_key_env is not None:
             # The name is not repeated, in case it is the key itself.
             raise ValueError("api_key_env must be the name of an environment variable that is set")
         if not (self._key.isascii() and self._key.isprintable()):
-            raise ValueError(f"the key in {endpoint.api_key_env} holds characters that no key has")
+            raise ValueError(f"the key in {self._variable} holds characters that no key has")
+        hooks = {"request": [] if at_home else [self._strip_headers]}
         self._dialect = Dialect(endpoint.reply_tokens)
         self._client = openai.OpenAI(
             base_url=endpoint.base_url.rstrip("/").removesuffix("/chat/completions"),
             api_key=self._key or "none",
             timeout=endpoint.timeout,
             max_retries=0,
+            http_client=openai.DefaultHttpxClient(event_hooks=hooks),
         )
 
     def ask(self, request: Request) -> Reply:
@@ -111,12 +122,22 @@ class Client:
     def close(self) -> None:
         self._client.close()
 
+    def _strip_headers(self, request: Any) -> None:
+        """The library adds headers from OpenAI's variables, which are for that server alone."""
+        for name in [*request.headers]:
+            if name == "authorization":  # a redirect to another server has lost it already
+                request.headers[name] = f"Bearer {self._key or 'none'}"
+            elif not name.startswith(_PLAIN_HEADERS):
+                del request.headers[name]
+
     def _failure(self, response: Any) -> RequestFailed:
         status, text = response.status_code, self._clean(response.text)
         said = "".join(c for c in " ".join(text.split())[:300] if c.isprintable())
         message = f"HTTP {status}: {said}"
         if status in (401, 403):
-            return EndpointUnusable(f"{message} (check the key in {self.endpoint.api_key_env})")
+            unsent = "no key was sent; name its variable with --api-key-env"
+            hint = f"check the key in {self._variable}" if self._variable else unsent
+            return EndpointUnusable(f"{message} ({hint})")
         if status in (404, 405):
             return EndpointUnusable(f"{message} (check the model, and the URL: most end in /v1)")
         if status == 402 or "insufficient_quota" in text:
@@ -144,6 +165,11 @@ class Client:
         """Without the key, and without lone surrogates, which could not be sent back."""
         text = text.encode(errors="replace").decode()
         return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
+
+
+def _server(url: str) -> tuple[str, str]:
+    parts = urllib.parse.urlsplit(url.strip().lower())
+    return parts.scheme, parts.netloc
 
 
 def _with_usage(reply: Reply, usage: Mapping[str, Any]) -> Reply:

@@ -49,7 +49,7 @@ def main(
     timeout: float = 120.0,
     retries: int = 5,
     retry_wait: float = 1.0,
-    api_key_env: str = "OPENAI_API_KEY",
+    api_key_env: str | None = None,
 ) -> int:
     """Let a language model play. Run it again to resume.
 
@@ -83,7 +83,8 @@ def main(
         timeout: Seconds to wait for an answer.
         retries: Further tries after a rate limit, time-out, server fault, or empty or cut reply.
         retry_wait: Seconds before the first retry. It doubles each time, up to a minute.
-        api_key_env: The environment variable that holds the API key, if one is needed.
+        api_key_env: The environment variable that holds this server's key. OpenAI gets
+            OPENAI_API_KEY unless this is given, and other servers get no key.
     """
     from memenvs.baselines import language
     from memenvs.baselines.language.exports import check_destination

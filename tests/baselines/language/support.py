@@ -41,7 +41,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        server.requests.append(request | {"key": self.headers["authorization"], "path": self.path})
+        sent = {"key": self.headers["authorization"], "path": self.path}
+        server.requests.append(request | sent | {"headers": dict(self.headers)})
         answer = server.first.pop(0) if server.first else server.answer(request)
         if answer is HANG:
             server.closing.wait()
@@ -81,6 +82,7 @@ class Server(ThreadingHTTPServer):
 @contextlib.contextmanager
 def serving(folder, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Server(folder) as server:
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))

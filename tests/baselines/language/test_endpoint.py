@@ -63,7 +63,7 @@ def test_waits_double_and_follow_the_server_up_to_a_minute(server, monkeypatch):
 @pytest.mark.parametrize(
     ("answer", "hint"),
     [
-        (Raw(401), "check the key in OPENAI_API_KEY"),
+        (Raw(401), "no key was sent"),
         (Raw(404), "check the model"),
         (Raw(429, "insufficient_quota"), "insufficient_quota"),
     ],
@@ -109,6 +109,24 @@ def test_the_key_is_sent_and_written_nowhere_even_if_echoed(server, monkeypatch)
     assert server.requests[0]["key"] == f"Bearer {KEY}"
     written = "".join(path.read_text() for path in server.folder.rglob("*.json*"))
     assert "[key]" in written and KEY not in written + repr(report)
+
+
+@pytest.mark.parametrize("own", [None, "MY_KEY"])
+def test_what_is_meant_for_openai_reaches_no_other_server(server, monkeypatch, own):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "for-openai")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: for-openai\nAuthorization: for-openai")
+    monkeypatch.setenv("MY_KEY", KEY)
+    server.chat(endpoint={"api_key_env": own})
+    assert "for-openai" not in str(server.requests)
+    assert server.requests[0]["key"] == f"Bearer {KEY if own else 'none'}"
+
+
+def test_the_usual_key_goes_to_the_server_that_the_usual_variable_names(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    server.chat()
+    assert server.requests[0]["key"] == f"Bearer {KEY}"
 
 
 def test_a_key_given_in_place_of_its_variable_is_not_repeated(server):
