@@ -1,0 +1,103 @@
+"""What every shipped plan, recipe and stored file resolves to, and which runs count as the same.
+
+The pins were taken from the release that wrote format 2. A change of defaults must move none.
+"""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from memenvs import registry
+from memenvs.baselines.benchmark.plans import load_plan, plan_names
+from memenvs.baselines.benchmark.variants import agents
+from memenvs.baselines.cores import CORES
+from memenvs.baselines.exam import syllabus
+from memenvs.baselines.report.comparison import compare
+from memenvs.baselines.results.folders import read_folders
+from memenvs.baselines.results.records import Results
+from memenvs.baselines.results.stored import stored_runs
+from memenvs.baselines.runs.recipes import RECIPES, recipe_phases
+from memenvs.baselines.runs.stored import stored_config
+
+HERE = Path(__file__).parent
+FIELDS = ("id", "agent", "algo_name", "steps", "dials", "view", "core_options", "settings")
+FIELDS += ("mix", "curriculum", "sweep", "seed", "episodes", "tuning")
+PUBLISHED = ("quick", "coverage", "headline", "rewriting", "defaults", "defaults-v1")
+PUBLISHED += ("exam", "exam-ppo", "exam-longer", "exam-large-tasks")
+
+
+def spelled(config):
+    return {name: getattr(config, name) for name in FIELDS}
+
+
+def cells_of(cells):
+    return {
+        cell.folder.as_posix(): [spelled(cell.config), cell.seeds, cell.learning_rates]
+        for cell in cells
+    }
+
+
+def plans():
+    return {name: cells_of(load_plan(name, registry.resolve)) for name in plan_names()}
+
+
+def exams():
+    chosen = agents(CORES)
+    return {
+        algo: cells_of(syllabus.exam_cells(chosen, syllabus.PROBES, algo, (0,), 1000, None, print))
+        for algo in ("imitation", "ppo")
+    }
+
+
+def recipes():
+    return {
+        path.relative_to(RECIPES).as_posix(): [
+            spelled(phase) for phase in recipe_phases(path, id=f"memenvs/{path.stem}")
+        ]
+        for path in RECIPES.rglob("*.toml")
+    }
+
+
+def fixtures():
+    found = {}
+    for path in HERE.glob("format-[12]/**/progress.csv"):
+        own = {"core": f"{HERE}/format-1/my_core.py:MyCore"} if "own-MyCore" in path.parts else {}
+        if "unfinished-own-algorithm" in path.parts:
+            own = {"algo": f"{HERE}/format-2/my_algorithm.py:Keeper"}
+        found[path.parent.relative_to(HERE).as_posix()] = spelled(stored_config(path.parent, **own))
+    return found
+
+
+def groups(results):
+    found = compare(results)
+    together = {}
+    for run in (*found.runs, *found.exam_runs):
+        key = f"{run.id} {json.dumps(run.dials, sort_keys=True)} {run.algo} {run.label}"
+        together.setdefault(key, []).append([run.seed, run.score])
+    return together
+
+
+def published():
+    return {name: groups(Results(stored_runs(name))) for name in PUBLISHED}
+
+
+def reference_agents():
+    runs = stored_runs("agents")
+    first = [run.configuration for run in runs].index
+    return [[run.id, run.name, run.seed, run.aids, first(run.configuration)] for run in runs]
+
+
+def reports():
+    names = ("benchmark", "stock-run", "chat", "evaluation", "exam", "aided", "run-from-dataset")
+    folders = [folder for name in names for folder in HERE.glob(f"format-[12]/{name}")]
+    return {path.relative_to(HERE).as_posix(): groups(read_folders([path])) for path in folders}
+
+
+@pytest.mark.parametrize(
+    "pin", [plans, exams, recipes, fixtures, published, reference_agents, reports]
+)
+def test_nothing_has_moved(pin):
+    pinned = json.loads(gzip.decompress((HERE / "format-2" / "pins.json.gz").read_bytes()))
+    assert json.loads(json.dumps(pin())) == pinned[pin.__name__]
