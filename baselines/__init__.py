@@ -9,11 +9,10 @@ from memenvs.support.names import load
 
 if TYPE_CHECKING:
     from memenvs.baselines.algorithms.base import Algorithm
-    from memenvs.baselines.algorithms.ppo.algorithm import MemoryPPO
+    from memenvs.baselines.algorithms.ppo.model import MemoryPPO
+    from memenvs.baselines.config.run import RunConfig
     from memenvs.baselines.runs.agents import load_agent
-    from memenvs.baselines.runs.config import RunConfig
-    from memenvs.baselines.runs.recipes import train_recipe
-    from memenvs.baselines.runs.training import train_run
+    from memenvs.baselines.runs.training import train_recipe, train_run
     from memenvs.baselines.vector.environments import make_vec_env
 
 __all__ = [
@@ -28,10 +27,10 @@ __all__ = [
 
 _LAZY = {
     "Algorithm": "algorithms.base",
-    "RunConfig": "runs.config",
-    "train_recipe": "runs.recipes",
+    "RunConfig": "config.run",
+    "train_recipe": "runs.training",
     "train_run": "runs.training",
-    "MemoryPPO": "algorithms.ppo.algorithm",
+    "MemoryPPO": "algorithms.ppo.model",
     "load_agent": "runs.agents",
     "make_vec_env": "vector.environments",
 }

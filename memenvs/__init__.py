@@ -13,6 +13,7 @@ __path__ = pkgutil.extend_path(__path__, __name__)  # wrappers/ and baselines/ i
 
 from memenvs import registry
 from memenvs.registry import ids, register
+from memenvs.support import VERSION
 from memenvs.support.names import load
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from memenvs.evaluation.certificate import certify
     from memenvs.evaluation.protocol import evaluate
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "certify",
     "columns",

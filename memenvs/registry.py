@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -73,7 +72,7 @@ class Entry:
 
     @property
     def title(self) -> str:
-        """The task at this version, as it is typed: "Ballet" for version 0, then "Ballet-v1"."""
+        """Its name in the manual: "Ballet" for version 0, then "Ballet-v1"."""
         return f"{self.name}-v{self.version}" if self.version else self.name
 
     def load(self) -> Task[Any]:
@@ -119,39 +118,49 @@ def register(task: Task[Any], namespace: str = "user") -> list[str]:
 
 
 def entry(env_id: str) -> Entry:
-    """Look an id up, or raise ValueError with the nearest one."""
+    """Look an id up, or raise ValueError with the nearest one. No version means the newest."""
     key = str(env_id).removeprefix("memenvs:")
-    if key not in _entries:
-        raise ValueError(f"unknown id {env_id!r}{suggestion(key, _entries)}")
-    return _entries[key]
+    if found := _entries.get(key) or _newest_of(key):
+        return found
+    raise ValueError(f"unknown id {env_id!r}{suggestion(key, _entries)}")
+
+
+def is_task(env_id: str) -> bool:
+    """Whether an id is a registered task. Asking imports nothing that the id names."""
+    key = str(env_id).removeprefix("memenvs:")
+    found = _entries.get(key) or _newest_of(key)
+    return found is not None and found.task is not None
 
 
 def resolve(name: str) -> str:
     """The full id for what a user typed, or ValueError with the nearest one.
 
-    Case does not matter, and "memenvs/" and "-v0" may be left out. "module:id" and
-    "path/to/file.py:id" import that code first. The ids of other Gymnasium packages pass through.
+    A name without a version means the newest, as it does to Gymnasium. In our ids, case does not
+    matter and "memenvs/" may be left out. "module:id" and "path/to/file.py:id" import that code
+    first.
     """
     module, _, name = name.strip().rpartition(":")
     if module:
         import_named(module)
     if name in _entries or name in gym.registry:
         return name
-    spellings = {
-        spelling: found
-        for found in reversed(_entries.values())
-        for spelling in (found.id.lower(), found.id.lower().removeprefix("memenvs/"))
-    }
-    if found := spellings.get(name.lower()):
-        return found.id
-    # A name without a version means version 0 for good, so a script never changes its rules.
-    if found := spellings.get(f"{name.lower()}-v0"):
-        if newest := _newest_version(found):
-            notice = "%s means %s. Its newest version is -v%d."
-            logging.getLogger("memenvs").warning(notice, name, found.id, newest)
-        return found.id
+    for spelling in (name.lower(), f"memenvs/{name.lower()}"):
+        alike = [found for found in _entries.values() if spelling in _spellings(found)]
+        if alike:
+            return max(alike, key=lambda found: found.version).id
+    if others := [spec for key, spec in gym.registry.items() if key.rpartition("-v")[0] == name]:
+        return str(max(others, key=lambda spec: spec.version or 0).id)
     hint = suggestion(name, [*_entries, *gym.registry]) or "; see memenvs list"
     raise ValueError(f"unknown id {name!r}{hint}")
+
+
+def _spellings(found: Entry) -> tuple[str, str]:
+    return found.id.lower(), found.id.lower().rpartition("-v")[0]
+
+
+def _newest_of(stem: str) -> Entry | None:
+    versions = [found for key, found in _entries.items() if key.rpartition("-v")[0] == stem]
+    return max(versions, key=lambda found: found.version, default=None)
 
 
 def newer_versions(env_id: str) -> list[str]:

@@ -3,10 +3,10 @@ import pytest
 import memenvs
 from memenvs import cli, registry
 from memenvs.baselines import load_agent, train_recipe
-from memenvs.baselines.networks.record import read_config
-from memenvs.baselines.reference import pretrained
+from memenvs.baselines.config.folder import read_config
+from memenvs.baselines.reference import shipped as pretrained
 from memenvs.baselines.results.folders import read_run
-from memenvs.baselines.runs.recipes import recipe_phases
+from memenvs.baselines.runs.resolving import recipe_phases
 from memenvs.engine.setup import Setup
 from tools import agents, agents_page
 

@@ -8,10 +8,10 @@ import torch
 
 from memenvs import cli, registry
 from memenvs.baselines.benchmark import stored_runs
-from memenvs.baselines.reference import pretrained
-from memenvs.baselines.reference.defaults import tuned_defaults
+from memenvs.baselines.reference import shipped as pretrained
+from memenvs.baselines.reference.shipped import tuned_defaults
+from memenvs.baselines.results.anchors import anchors
 from memenvs.baselines.results.records import task_of
-from memenvs.baselines.results.stored import anchors
 from memenvs.engine.manual import sections
 from memenvs.engine.setup import Setup
 from tests.contract.support import over

@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import re
 import shutil
 import subprocess
@@ -22,8 +23,8 @@ LAYERS = [
     "cli",
 ]
 BASELINE_LAYERS = [
-    *("reference", "networks", "vector", "algorithms", "runs", "datasets", "lifelong"),
-    *("results", "report", "language", "benchmark", "exam"),
+    *("reference", "config", "language", "results", "report", "networks", "vector"),
+    *("algorithms", "runs", "datasets", "lifelong", "benchmark", "exam"),
 ]
 
 
@@ -69,6 +70,28 @@ def test_imports_point_one_way():
     drawing = {("memenvs/engine/screen.py", "render"), ("memenvs/engine/views.py", "render")}
     assert upward(LAYERS, 1) == drawing
     assert not upward(BASELINE_LAYERS, 2)
+
+
+def test_no_modules_import_one_another_in_a_circle():
+    modules = {
+        installed_name(path).removesuffix(".py").removesuffix("/__init__").replace("/", "."): path
+        for path in source_files()
+        if path.suffix == ".py"
+    }
+    graph = {}
+    for name, path in modules.items():
+        named = [
+            [".".join(parts[:end]) for end in (len(parts), -1)] for parts in imported_names(path)
+        ]
+        found = {next((one for one in pair if one in modules), None) for pair in named}
+        graph[name] = found - {None, name}
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_only_the_migrations_know_of_earlier_releases():
+    history = re.compile(r"formerly|first.release|format 1\b", re.IGNORECASE)
+    texts = [path for path in source_files() if path.suffix in (".py", ".toml")]
+    assert [path.name for path in texts if history.search(path.read_text())] == ["migrations.py"]
 
 
 def test_importing_the_package_loads_nothing_heavy():

@@ -8,11 +8,14 @@ import pytest
 from memenvs import registry
 from memenvs.baselines import load_agent
 from memenvs.baselines.benchmark import Run, read_runs, stored_runs
-from memenvs.baselines.reference import defaults, pretrained
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.reference import pretrained
+from memenvs.baselines.reference import shipped as defaults
 from memenvs.baselines.report.comparison import compare
-from memenvs.baselines.results import stored
+from memenvs.baselines.results import published as stored
 from memenvs.baselines.results.records import Results
-from memenvs.baselines.runs.training import RunConfig, train_run
+from memenvs.baselines.runs.resolving import resolve
+from memenvs.baselines.runs.training import train_run
 from tools import publish, results_page
 
 SHIPPED = sorted(path.parent for path in pretrained.WEIGHTS.glob("*/*/model.safetensors"))
@@ -150,7 +153,7 @@ def test_verdicts_on_the_paper_follow_the_figures():
 
 
 def test_an_mlp_that_beats_the_memoryless_policy_is_named():
-    config = RunConfig(id="memenvs/EndlessTMaze-v0", core="mlp").resolved()
+    config = resolve(RunConfig(id="memenvs/EndlessTMaze-v0", core="mlp"))
     for score, named in ((0.2, False), (0.4, True)):
         found = compare(Results([made(config, score, score_error=0.01)]))
         assert ("EndlessTMaze" in results_page.memoryless([found])) == named

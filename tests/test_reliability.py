@@ -3,8 +3,9 @@ from statistics import fmean, median
 import pytest
 
 from memenvs.baselines import MemoryPPO
-from memenvs.baselines.algorithms.ppo.settings import Settings
-from memenvs.baselines.reference.pretrained import pretrained_folder
+from memenvs.baselines.config.settings import MemoryPPOSettings
+from memenvs.baselines.reference.shipped import pretrained_folder
+from tests.stored import FIRST_PPO
 from tools import reliability
 from tools.reliability import EASY_IDS, MAZE, STUDY, lowest_after_learning, stored_runs
 
@@ -27,8 +28,8 @@ def fall_from_solved(**settings):
 
 
 def test_a_solved_policy_is_undone_unless_drift_is_penalised():
-    released = fall_from_solved(**Settings.FORMERLY)
-    cured = fall_from_solved(**{name: getattr(Settings, name) for name in Settings.FORMERLY})
+    released = fall_from_solved(**FIRST_PPO)
+    cured = fall_from_solved(**{name: getattr(MemoryPPOSettings, name) for name in FIRST_PPO})
     assert released > 0.15 and cured < 0.08
 
 

@@ -20,18 +20,18 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from memenvs import registry
-from memenvs.baselines.algorithms.catalogue import IMITATION
-from memenvs.baselines.networks.record import CONFIG
-from memenvs.baselines.reference.pretrained import AGENTS
-from memenvs.baselines.results import stored
+from memenvs.baselines.config.folder import CONFIG
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.config.settings import IMITATION
+from memenvs.baselines.networks.tensors import torch_threads
+from memenvs.baselines.reference.shipped import AGENTS, RECIPES
+from memenvs.baselines.results import published as stored
 from memenvs.baselines.results.folders import read_run
 from memenvs.baselines.results.records import Results, Run
 from memenvs.baselines.runs import aids
 from memenvs.baselines.runs.agents import load_agent
-from memenvs.baselines.runs.config import RunConfig
-from memenvs.baselines.runs.recipes import RECIPES, recipe_phases, train_phases
-from memenvs.baselines.runs.stored import stored_config
-from memenvs.baselines.runs.training import torch_threads, train_run
+from memenvs.baselines.runs.resolving import recipe_phases, stored_config
+from memenvs.baselines.runs.training import train_phases, train_run
 from memenvs.evaluation.identity import Configuration
 from memenvs.evaluation.results import RESULT_FILE
 from memenvs.support.files import write_atomically
@@ -185,7 +185,7 @@ def publish(folder: Path | None) -> None:
             for name in SHIPPED_FILES:
                 write_atomically(home / first.agent / name, Path(first.source, name).read_bytes())
         kept += own
-    stored.write_stored(NAME, Results(kept))
+    stored.publish(NAME, Results(kept))
     print(f"{NAME}: {len(kept)} runs. Now run `make assets docs`.")
 
 

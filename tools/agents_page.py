@@ -8,8 +8,8 @@ from statistics import median
 from typing import Any
 
 from memenvs import registry
+from memenvs.baselines.config.run import AIDS, TEACHER
 from memenvs.baselines.results.records import Run
-from memenvs.baselines.runs.aids import AIDS, TEACHER
 from memenvs.support.files import read_json
 from tools import agents, scores
 

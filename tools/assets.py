@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from memenvs import registry
-from memenvs.baselines.reference.pretrained import AGENTS, pretrained_folder
+from memenvs.baselines.reference.shipped import AGENTS, pretrained_folder
 from memenvs.baselines.runs.agents import load_agent
 from memenvs.engine.setup import Setup
 from memenvs.render import drawing, film, style

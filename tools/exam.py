@@ -13,22 +13,21 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from memenvs.baselines.algorithms.catalogue import IMITATION
 from memenvs.baselines.benchmark.cells import Cell
 from memenvs.baselines.benchmark.variants import agents
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.config.settings import IMITATION, MEMORY_PPO
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.exam import syllabus
-from memenvs.baselines.networks.record import MEMORY_PPO
 from memenvs.baselines.report import profile_tables
 from memenvs.baselines.report.cells import Table
 from memenvs.baselines.report.comparison import compare
 from memenvs.baselines.report.figures import all_figures
 from memenvs.baselines.report.markup import markdown_table
 from memenvs.baselines.report.profile import Profile, profile
-from memenvs.baselines.results import stored
+from memenvs.baselines.results import published as stored
 from memenvs.baselines.results.folders import read_folders
 from memenvs.baselines.results.records import Results, Run
-from memenvs.baselines.runs.config import RunConfig
 from memenvs.support.files import write_atomically
 from tools import exam_checks
 from tools.palette import paletted
@@ -90,11 +89,11 @@ def runs_of(cell: Cell, runs: Sequence[Run]) -> list[Run]:
 
 
 def stored_or_empty(name: str) -> Results:
-    return stored.read_stored(name) if name in stored.stored_names() else Results()
+    return stored.published(name) if name in stored.stored_names() else Results()
 
 
 def stored_profile(name: str) -> Profile:
-    results = stored.read_stored(name)
+    results = stored.published(name)
     return profile(results.runs, results.planned)
 
 
@@ -107,7 +106,7 @@ def store(name: str, cells: Iterable[Cell], new: Sequence[Run]) -> None:
             kept.runs += [dataclasses.replace(run, name=label) for run in found]
             kept.planned.append(dataclasses.replace(cell.planned(), name=label))
     if kept.runs:
-        stored.write_stored(name, kept)
+        stored.publish(name, kept)
     print(f"{name}: {len(kept.planned)} cells")
 
 
@@ -121,7 +120,7 @@ def publish(folders: Sequence[str]) -> None:
     store(exam_checks.LARGE, exam_checks.large_cells(), new)
     for page, text in pages().items():
         write_atomically(page, text)
-    ladders = all_figures(compare(stored.read_stored(NAME)))["ladders"]
+    ladders = all_figures(compare(stored.published(NAME)))["ladders"]
     write_atomically(PICTURE, paletted(ladders.png))
 
 
@@ -137,7 +136,7 @@ def pages() -> dict[Path, str]:
     tables["ppo_capacities"] = profile_tables.capacities(rewarded)
     tables["ppo_means"] = profile_tables.mean_scores(rewarded)
     parts = {name.replace("-", "_"): markdown_table(table) for name, table in tables.items()}
-    parts |= {"profile": _short(found), "exam_status": _status(found, stored.read_stored(NAME))}
+    parts |= {"profile": _short(found), "exam_status": _status(found, stored.published(NAME))}
     return {
         page: PART.sub(
             lambda part: f"{part[1]}{parts[part[2]]}\n{part[3]}", page.read_text("utf-8")

@@ -15,7 +15,6 @@ from memenvs.baselines.exam.running import lengthened, longer_name
 from memenvs.baselines.report.cells import ABSENT, Table, mean_and_error, number
 from memenvs.baselines.report.profile import Profile
 from memenvs.baselines.results.records import Run, task_of
-from memenvs.cli.common import resolve_id
 
 LONGER, LARGE = "exam-longer", "exam-large-tasks"  # their stored names
 LONGER_CORES = ("lstm", "transformer", "mamba2")
@@ -34,7 +33,7 @@ def longer_cells(cells: Sequence[Cell], usual: Profile) -> Iterator[Cell]:
 
 
 def large_cells() -> list[Cell]:
-    return load_plan(str(LARGE_PLAN), resolve_id)
+    return load_plan(str(LARGE_PLAN))
 
 
 def longer_table(usual: Profile, longer: Profile) -> Table:

@@ -27,7 +27,7 @@ from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array
 from memenvs.evaluation.arenas import Stage
 from memenvs.evaluation.drivers import play_batched
-from memenvs.evaluation.protocol import EPISODES
+from memenvs.evaluation.results import EPISODES
 from memenvs.support.files import write_json
 from tools import versions
 from tools.versions import Attack, Attacks

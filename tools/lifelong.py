@@ -131,7 +131,7 @@ def certify() -> None:
     found = [
         memenvs.certify(t.id, CERTIFIED_EPISODES, **t.dials) for t in make_suite("Skills").tasks
     ]
-    ladders = [{player: round(score, 4) for player, score in one.ladder.items()} for one in found]
+    ladders = [{player: round(score, 4) for player, score in one.players.items()} for one in found]
     write_json(CERTIFICATES, {"format_version": 1, "tasks": ladders})
 
 

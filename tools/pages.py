@@ -77,14 +77,14 @@ def picture_line(name: str) -> str:
 
 
 def certificate_section(setups: list[Setup], stored: dict[str, Any]) -> str:
-    """The ladder of players, with the controls in the order of their scores on the default id."""
+    """The players, with the controls in the order of their scores on the default id."""
     found = [
         Certificate(setup.id, **{k: v for k, v in stored[setup.id].items() if k != "dials"})
         for setup in setups
     ]
 
     def cell(one: Certificate, name: str) -> str:
-        share = one.closed(score := one.ladder[name])
+        share = one.closed(score := one.players[name])
         return f"{score:.2f}" + (f" ({share:z.0%})" if name in one.controls else "")
 
     rows: list[list[Any]] = [
@@ -93,7 +93,7 @@ def certificate_section(setups: list[Setup], stored: dict[str, Any]) -> str:
             remembers(setups[0].task, name),
             *(cell(one, name) for one in found),
         ]
-        for name in found[1].ladder
+        for name in found[1].players
     ]
     rows.insert(2, ["Proved memoryless ceiling", "", *(one.ceiling for one in found)])
     method = (

@@ -17,20 +17,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from memenvs import registry
-from memenvs.baselines.algorithms.catalogue import STOCK, settings_class
+from memenvs.baselines.algorithms.catalogue import settings_class
 from memenvs.baselines.benchmark.cells import Cell
-from memenvs.baselines.benchmark.plans import Part, load_plan, plan_names
+from memenvs.baselines.benchmark.plan_files import plan_names
+from memenvs.baselines.benchmark.plans import Part, load_plan
+from memenvs.baselines.config.folder import CONFIG, MODEL
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.config.settings import STOCK
 from memenvs.baselines.cores import CORES
-from memenvs.baselines.networks.record import CONFIG, MODEL
-from memenvs.baselines.reference import pretrained
-from memenvs.baselines.results import stored
+from memenvs.baselines.reference import shipped as pretrained
+from memenvs.baselines.results import published as stored
 from memenvs.baselines.results.folders import read_folders, read_run
 from memenvs.baselines.results.records import Results, Run, TaskKey, task_of
 from memenvs.baselines.runs.agents import load_agent
-from memenvs.baselines.runs.config import RunConfig
-from memenvs.cli.common import resolve_id
-from memenvs.evaluation.identity import is_task
 from memenvs.evaluation.results import RESULT_FILE
+from memenvs.registry import is_task
 from memenvs.support.files import write_atomically
 from tools import results_page
 from tools.scores import built_in_ids
@@ -45,7 +46,7 @@ MAX_WEIGHT_BYTES = 10_000_000
 
 @functools.cache
 def published_cells(plan: str) -> list[Cell]:
-    return load_plan(plan, resolve_id, PARTS.get(plan, Part()))
+    return load_plan(plan, PARTS.get(plan, Part()))
 
 
 def defaults_name(env_id: str) -> str:
@@ -195,7 +196,7 @@ def publish(folders: Sequence[str]) -> None:
             print(f"left out {run.source} ({run.agent} on {run.id}): in no plan, and {reason}")
     for name, part in results.items():
         if part.runs:
-            stored.write_stored(name, part)
+            stored.publish(name, part)
         else:
             (stored.RESULTS / f"{name}.json").unlink(missing_ok=True)
         print(f"{name}: {sum(run.episode_seeds != 'tuning' for run in part.runs)} runs")

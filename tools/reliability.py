@@ -15,9 +15,9 @@ from statistics import median
 import numpy as np
 import tyro
 
-from memenvs.baselines.algorithms.ppo.settings import Settings
-from memenvs.baselines.runs.config import RunConfig
-from memenvs.baselines.runs.progress import read_progress
+from memenvs.baselines.config.progress import read_progress
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.runs.training import train_run
 from memenvs.support.files import write_json
 from memenvs.support.records import read_record
@@ -28,7 +28,7 @@ PAGE = ROOT / "docs" / "reliability.md"
 WINDOW = 500  # training episodes
 LEARNT = 0.95
 FIRST_SEED = 1000  # the recipe was chosen on seeds below this
-RECIPES = {"first release": Settings.FORMERLY, "default": {}}
+RECIPES = {"first release": MemoryPPOSettings.FORMERLY, "default": {}}
 MAZE = "EndlessTMaze-v0"
 EASY_IDS = ("Fetch-Easy-v0", "StaleFacts-Easy-v0", "WordLearning-Easy-v0")
 # An id, a core and a recipe, and how many seeds they get.

@@ -12,8 +12,8 @@ from memenvs.baselines.report.cells import ABSENT, Table, number
 from memenvs.baselines.report.comparison import Comparison, compare
 from memenvs.baselines.report.markup import markdown_table
 from memenvs.baselines.report.statistics import standard_error
+from memenvs.baselines.results.published import version_for
 from memenvs.baselines.results.records import Results, Run
-from memenvs.baselines.results.stored import version_for
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 PART = re.compile(r"(<!-- results: ([\w-]+) -->\n).*?(<!-- end of results -->)", re.DOTALL)

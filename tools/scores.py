@@ -21,8 +21,8 @@ import memenvs
 from memenvs import registry
 from memenvs.engine.players import player_names
 from memenvs.engine.setup import Setup
-from memenvs.evaluation.protocol import EPISODES
-from memenvs.evaluation.references import PLAYERS, reference_results
+from memenvs.evaluation.certificate import PLAYERS, reference_results
+from memenvs.evaluation.results import EPISODES
 from memenvs.support.files import read_json, write_json
 
 ROOT = Path(__file__).parents[1]

@@ -2,44 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim import Optimizer
 
-from memenvs.baselines.algorithms import settings as shared
-from memenvs.baselines.algorithms.collector import Collector, check_rollout_size
-from memenvs.baselines.algorithms.descent import clear_gradients, make_adam, take_step
+from memenvs.baselines.algorithms.collector import Collector, check_size
+from memenvs.baselines.algorithms.descent import clear_gradients, make_adam, set_rate, take_step
 from memenvs.baselines.algorithms.rollout import Rollout
+from memenvs.baselines.config import settings as shared
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.config.spaces import check_spaces
+from memenvs.baselines.networks.cores.catalogue import resolve_core
+from memenvs.baselines.networks.policy import CoreState
 from memenvs.baselines.networks.structured import make_policy
-from memenvs.baselines.networks.tensors import checked_device, prefixed, under
+from memenvs.baselines.networks.tensors import (
+    checked_device,
+    load_weights,
+    optimizer_state,
+    restore_optimizer,
+)
 from memenvs.baselines.vector.environments import make_vec_env, seed_for_training, structure_of
-from memenvs.baselines.vector.spaces import check_spaces
 from memenvs.baselines.vector.vec_env import TaskVecEnv
 from memenvs.engine.state import Array
-from memenvs.support.tensors import Tensors
+from memenvs.support.files import PathLike
+from memenvs.support.tensors import outline_tree
 
 CURRICULUM_SHARE = 0.5  # of the budget, which the stages share equally
-
-
-@dataclass(frozen=True, kw_only=True)
-class Assignment:
-    """What a run asks of its algorithm."""
-
-    algo: str
-    id: str
-    variants: Sequence[Mapping[str, Any]]  # the dials to train on: several, if they are mixed
-    view: str | None
-    core: type[Any] | None
-    core_options: Mapping[str, Any]
-    settings: Mapping[str, Any]
-    seed: int
-    device: str
-    rounds: int  # done before this process began
-    stages: Sequence[Mapping[str, Any]] = ()  # the dials of a curriculum, which come first
 
 
 class Algorithm:
@@ -52,6 +44,8 @@ class Algorithm:
 
     Settings: ClassVar[type[shared.Settings]] = shared.RolloutSettings
 
+    adam_epsilon: ClassVar[float] = 1e-8
+
     settings: Any  # an instance of `Settings`
     policy: Any  # the network that is scored and stored: a `MemoryPolicy`
     optimizer: torch.optim.Optimizer
@@ -61,19 +55,21 @@ class Algorithm:
     remaining: float  # the share of the budget that was left when this round began
     episodes: list[Array]  # rows of score, success, return and length that this round adds to
 
-    def __init__(self, assignment: Assignment) -> None:
-        self.assignment = assignment
-        self.settings = self.Settings.make(assignment.settings)
-        self.device = checked_device(assignment.device)
+    def __init__(self, config: RunConfig, rounds: int = 0) -> None:
+        """For a resolved run, of which this many rounds were done before."""
+        self.config = config
+        self.settings = self.Settings.make(config.settings)
+        self.device = checked_device(config.device)
+        self.variants = len(mixed := config.variants(config.mix))  # the first so many of `envs`
         self.envs = [
-            make_vec_env(assignment.id, self.settings.n_envs, view=assignment.view, **dials)
-            for dials in (*assignment.variants, *assignment.stages)
+            make_vec_env(config.id, self.settings.n_envs, view=config.view, **dials)
+            for dials in (*mixed, *config.stages)
         ]
         for index, env in enumerate(self.envs):
             check_spaces(self.envs[0], env)
-            seed_for_training(env, assignment.seed, assignment.rounds, *([index] if index else []))
-        self.steps, self.rounds, self.remaining, self.episodes = 0, assignment.rounds, 1.0, []
-        self.random = np.random.default_rng(assignment.seed)
+            seed_for_training(env, config.seed, rounds, *([index] if index else []))
+        self.steps, self.rounds, self.remaining, self.episodes = 0, rounds, 1.0, []
+        self.random = np.random.default_rng(config.seed)
         self.collectors: list[Collector] = []
         self.build()
         self._given = {*vars(self)}
@@ -100,7 +96,7 @@ class Algorithm:
     @property
     def due(self) -> range:
         """Which of `envs` to train on now: a stage of the curriculum, or else every variant."""
-        variants, stages = len(self.assignment.variants), len(self.assignment.stages)
+        variants, stages = self.variants, len(self.envs) - self.variants
         stage = int((1 - self.remaining) / CURRICULUM_SHARE * stages)
         return range(variants + stage, variants + stage + 1) if stage < stages else range(variants)
 
@@ -111,8 +107,7 @@ class Algorithm:
 
     def descend(self, loss: Tensor) -> None:
         """Take one step of `optimizer` down this loss, with the gradient clipped."""
-        for group in self.optimizer.param_groups:
-            group["lr"] = self.learning_rate
+        set_rate(self.optimizer, self.learning_rate)
         clear_gradients(self.optimizer)
         loss.backward()
         take_step(self.optimizer, self.policy, self.settings, loss.item(), self.steps)
@@ -125,32 +120,32 @@ class Algorithm:
     # The rest is for the run, and for the built-in algorithms to replace.
 
     @classmethod
-    def inputs(cls, settings: Mapping[str, Any]) -> dict[str, str]:
-        """A digest of each file that the settings name. They are part of a run's identity."""
+    def inputs(cls, config: RunConfig) -> dict[str, str]:
+        """A digest of each input that is no single file. They are part of a run's identity."""
         return {}
+
+    @classmethod
+    def takes_masks(cls, config: RunConfig) -> bool:
+        """Whether it can train this run with action masks."""
+        return True
 
     def build(self) -> None:
         """Make the policy, its optimiser and the collectors."""
-        assignment, env = self.assignment, self.envs[0]
-        assert assignment.core is not None
+        config, env = self.config, self.envs[0]
         structured = isinstance(self.settings, shared.AidSettings) and self.settings.structure
         self.policy = make_policy(
             env.observation_space,
             env.action_space,
-            assignment.core,
-            assignment.core_options,
+            resolve_core(config.core),
+            config.core_options,
             self.settings,
             structure_of(env) if structured else None,
         ).to(self.device)
-        self.optimizer = make_adam(self.policy)
+        self.optimizer = make_adam(self.policy, self.adam_epsilon)
+        check_size(self.settings, env.num_envs, self.policy)
         if isinstance(self.settings, shared.RolloutSettings):
-            check_rollout_size(self.settings, env.num_envs, self.policy)
-            self.start_collectors()
-
-    def start_collectors(self) -> None:
-        """Reset the environments. A picture shows no mask, so that view trains without them."""
-        use_masks = self.assignment.view != "pixels"
-        self.collectors = [Collector(e, self.policy, e.reset(), use_masks) for e in self.envs]
+            masks = bool(config.masks)
+            self.collectors = [Collector(e, self.policy, e.reset(), masks) for e in self.envs]
 
     @property
     def network(self) -> Any:
@@ -158,36 +153,60 @@ class Algorithm:
         return self.policy
 
     @property
-    def masked(self) -> bool:
-        """Whether the policy trains with action masks, and so must play with them."""
-        return any(collector.masked for collector in self.collectors)
-
-    @property
     def round_steps(self) -> int:
         """The budget is rounded up to a multiple of this."""
         rollouts = isinstance(self.settings, shared.RolloutSettings)
         return self.envs[0].num_envs * self.settings.n_steps if rollouts else 1
 
-    def own_state(self) -> dict[str, Any]:
-        """The public attributes that were added after `build`."""
-        added = vars(self).keys() - self._given
-        return {name: getattr(self, name) for name in sorted(added) if not name.startswith("_")}
+    def state_dict(self) -> dict[str, Any]:
+        """All that resuming needs, as `save_tree` stores it."""
+        added = sorted(name for name in vars(self).keys() - self._given if name[0] != "_")
+        return {
+            "policy": self.policy.state_dict(),
+            "optimizer": optimizer_state(self.optimizer),
+            "steps": self.steps,
+            "rounds": self.rounds,
+            "own": {name: _own_state(name, getattr(self, name)) for name in added},
+            # Other packages' environments cannot be stored, and resume from new episodes.
+            "slots": [
+                {"memory": env.batch.memory, "totals": env.totals, "starts": starts, "state": state}
+                for env, (starts, state) in zip(self.envs, self.memories(), strict=False)
+                if isinstance(env, TaskVecEnv)
+            ],
+        }
 
-    def episodes_under_way(self) -> Tensors:
-        """The environments and memories, if they can be stored. Others resume from new episodes."""
-        saved: Tensors = {}
-        for index, (env, collector) in enumerate(zip(self.envs, self.collectors, strict=False)):
-            if isinstance(env, TaskVecEnv):
-                saved |= slots_as_tensors(env, collector.starts, collector.state, index)
-        return saved
+    def load_state_dict(self, saved: Mapping[str, Any], source: PathLike) -> None:
+        """Put an algorithm that was just built where `state_dict` left off."""
+        load_weights(self.policy, saved["policy"], source)
+        restore_optimizer(self.optimizer, saved["optimizer"])
+        self.steps = saved["steps"]
+        for index, (env, slots) in enumerate(zip(self.envs, saved["slots"], strict=False)):
+            if not isinstance(env, TaskVecEnv) or slots["memory"].shape != env.batch.memory.shape:
+                raise ValueError(f"the checkpoint in {source} is of other environments")
+            env.batch.memory[:], env.totals[:] = slots["memory"], slots["totals"]
+            self.remember(index, env.look(), slots["starts"], slots["state"])
+        for name, (kind, state) in saved["own"].items():
+            made = getattr(self, name, None)
+            if kind == "module" and isinstance(made, nn.Module):
+                load_weights(made, state, source)
+            elif kind == "optimizer" and isinstance(made, Optimizer):
+                restore_optimizer(made, state)
+            elif kind != "value":
+                raise ValueError(f"to resume, the algorithm must make its {name} in setup()")
+            elif isinstance(made, Tensor) and made.requires_grad:
+                made.detach().copy_(state)  # an optimiser holds this very tensor
+            else:
+                setattr(self, name, state.to(made.device) if isinstance(made, Tensor) else state)
 
-    def continue_episodes(self, saved: Tensors) -> None:
-        """The inverse of `episodes_under_way`."""
-        for index, (env, collector) in enumerate(zip(self.envs, self.collectors, strict=False)):
-            if isinstance(env, TaskVecEnv):
-                collector.starts, state = restore_slots(env, saved, index)
-                collector.state = tuple(part.to(self.device) for part in state)
-                collector.rows = self.policy.packer.pack(env.look())
+    def memories(self) -> list[tuple[Array, CoreState]]:
+        """For each of `envs`, which slots begin an episode, and what the network remembers."""
+        return [(collector.starts, collector.state) for collector in self.collectors]
+
+    def remember(self, index: int, observations: Array, starts: Array, state: CoreState) -> None:
+        """Go on from the middle of the episodes of `envs[index]`."""
+        collector = self.collectors[index]
+        collector.rows, collector.starts = self.policy.packer.pack(observations), starts
+        collector.state = state
 
     def close(self) -> None:
         """Close the environments."""
@@ -195,22 +214,17 @@ class Algorithm:
             env.close()
 
 
-def slots_as_tensors(
-    env: TaskVecEnv, starts: Array, state: Sequence[Tensor], index: int = 0
-) -> Tensors:
-    """A batch in the middle of its episodes, with what the network remembers of them."""
-    arrays = {"memory": env.batch.memory, "totals": env.totals, "starts": starts}
-    saved = prefixed(f"env{index or ''}", {k: torch.tensor(v) for k, v in arrays.items()})
-    return saved | prefixed(f"state{index or ''}", {str(i): part for i, part in enumerate(state)})
-
-
-def restore_slots(
-    env: TaskVecEnv, saved: Tensors, index: int = 0
-) -> tuple[Array, tuple[Tensor, ...]]:
-    """Put the batch back, and return the `starts` and `state` of `slots_as_tensors`."""
-    arrays = {name: part.numpy() for name, part in under(f"env{index or ''}", saved).items()}
-    if "memory" not in arrays or arrays["memory"].shape != env.batch.memory.shape:
-        raise ValueError("the checkpoint is of other environments")
-    env.batch.memory[:], env.totals[:] = arrays["memory"], arrays["totals"]
-    state = under(f"state{index or ''}", saved)
-    return arrays["starts"], tuple(state[str(part)] for part in range(len(state)))
+def _own_state(name: str, value: Any) -> tuple[str, Any]:
+    if isinstance(value, nn.Module):
+        return "module", value.state_dict()
+    if isinstance(value, Optimizer):
+        return "optimizer", optimizer_state(value)
+    try:
+        outline_tree(value)
+    except TypeError:
+        raise ValueError(
+            f"a checkpoint cannot hold the algorithm's {name}, a {type(value).__name__}. Keep "
+            "modules, optimisers, tensors, arrays or JSON values, or call it "
+            f"_{name} if setup() can remake it"
+        ) from None
+    return "value", value

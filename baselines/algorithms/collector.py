@@ -9,15 +9,10 @@ import numpy as np
 import torch
 from stable_baselines3.common.vec_env import VecEnv
 
-from memenvs.baselines.algorithms.rollout import (
-    CoreState,
-    Rollout,
-    estimate_advantages,
-    join_states,
-)
-from memenvs.baselines.algorithms.settings import RolloutSettings
+from memenvs.baselines.algorithms.rollout import Rollout, estimate_advantages
+from memenvs.baselines.config.settings import RolloutSettings, Settings
 from memenvs.baselines.networks.actions import Categorical
-from memenvs.baselines.networks.policy import MemoryPolicy
+from memenvs.baselines.networks.policy import CoreState, MemoryPolicy, join_states
 from memenvs.baselines.vector.adapters import Sb3Feed
 from memenvs.baselines.vector.vec_env import NO_EPISODES, ArrayVecEnv, Step
 from memenvs.engine.state import Array
@@ -153,13 +148,19 @@ class _TimeLimits:
             next_values[tuple(zip(*self.places, strict=True))] = outputs[:, -1]
 
 
-def check_rollout_size(settings: RolloutSettings, slots: int, policy: MemoryPolicy) -> None:
-    """Refuse at once a rollout that could not be held."""
+def check_size(settings: Settings, slots: int, policy: MemoryPolicy) -> None:
+    """Refuse at once the memories and the rollout that could not be held."""
+    memory = slots * sum(part.nbytes for part in policy.initial_state(1))
+    steps, copies = 0, 1
+    if isinstance(settings, RolloutSettings):
+        steps, copies = settings.n_steps, 1 + settings.n_steps // settings.span
     row = policy.packer.size * policy.packer.dtype.itemsize + 5 * policy.distribution.size + 64
-    needed = settings.n_steps * slots * row
-    if needed > MAX_ROLLOUT_BYTES:
+    rollout, memories = steps * slots * row, copies * memory
+    if rollout + memories > MAX_ROLLOUT_BYTES:
+        what, remedy = f"a rollout of {steps:,} steps x", "n_steps or n_envs"
+        if memories > rollout:
+            what, remedy = "the core's state for", "n_envs, hidden_size or the core's window"
         raise ValueError(
-            f"a rollout of {settings.n_steps:,} steps x {slots:,} environments needs "
-            f"{needed / 2**30:.0f} GiB, and the limit is {MAX_ROLLOUT_BYTES // 2**30} GiB; "
-            "lower n_steps or n_envs"
+            f"{what} {slots:,} environments needs {(rollout + memories) / 2**30:.0f} GiB, and the "
+            f"limit is {MAX_ROLLOUT_BYTES // 2**30} GiB; lower {remedy}"
         )

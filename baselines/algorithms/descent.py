@@ -10,15 +10,21 @@ import torch
 from torch import Tensor
 from torch.optim import Adam, Optimizer
 
-from memenvs.baselines.algorithms.muon import muon_step
 from memenvs.baselines.networks.policy import MemoryPolicy
 
+NARROWEST = 16  # thinner matrices are gates, taps and the like, and stay with Adam
 
-def make_adam(policy: MemoryPolicy, eps: float = 1e-8) -> Adam:
+
+def make_adam(policy: MemoryPolicy, eps: float) -> Adam:
     """Adam, in one fused call where PyTorch has that."""
     weights = list(policy.parameters())
     fused = policy.device.type in ("cpu", "cuda") and not any(map(torch.is_complex, weights))
     return Adam(weights, betas=(0.9, 0.99), eps=eps, fused=fused)
+
+
+def set_rate(optimizer: Optimizer, rate: float) -> None:
+    for group in optimizer.param_groups:
+        group["lr"] = rate
 
 
 def clear_gradients(optimizer: Optimizer) -> None:
@@ -102,3 +108,40 @@ def _fused_step(optimizer: Optimizer, weights: list[Tensor], gradients: list[Ten
         amsgrad=False,
         maximize=False,
     )
+
+
+@torch.no_grad()
+def muon_step(optimizer: torch.optim.Optimizer, policy: MemoryPolicy, scale: float) -> None:
+    """Adam's step, but the matrices of the cores and the hidden layer move by Muon's.
+
+    Muon (Jordan and others, 2024) moves a matrix equally far in every direction of its momentum,
+    however weak. On a plateau the direction that leads off it is weak, so this shortens the wait.
+    Its entries move by about `scale` times the learning rate. Adam keeps all its moments, and
+    the first is Muon's momentum, so a model can change between the two at any time.
+    """
+    matrices = [
+        weight
+        for weight in (*(w for c in policy.cores() for w in c.parameters()), policy.hidden.weight)
+        if weight.grad is not None and weight.is_floating_point()
+        if weight.ndim == 2 and min(weight.shape) >= NARROWEST
+    ]
+    starts = [weight.clone() for weight in matrices]
+    optimizer.step()
+    group = optimizer.param_groups[0]
+    for weight, start in zip(matrices, starts, strict=True):
+        assert weight.grad is not None
+        ahead = weight.grad.lerp(optimizer.state[weight]["exp_avg"], group["betas"][0])
+        length = scale * group["lr"] * max(weight.shape) ** 0.5
+        torch.add(start, orthogonalised(ahead), alpha=-length, out=weight)
+
+
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values brought near 1, by five Newton-Schulz iterations."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalised(matrix.T).T
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=3.4445)
+    return matrix

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from memenvs.baselines.algorithms.settings import AidSettings
+from memenvs.baselines.config.settings import AidSettings
 from memenvs.baselines.networks.policy import MemoryPolicy
 from memenvs.baselines.vector.vec_env import TaskVecEnv
 from memenvs.engine.state import Array

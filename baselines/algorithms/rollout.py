@@ -11,8 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from memenvs.baselines.networks.policy import CoreState as CoreState
-from memenvs.baselines.networks.policy import join_states as join_states
+from memenvs.baselines.networks.policy import CoreState, join_states
 from memenvs.engine.state import Array
 
 

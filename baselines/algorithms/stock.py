@@ -1,4 +1,4 @@
-"""Stable-Baselines3's PPO and sb3-contrib's RecurrentPPO, unmodified, as learners of a run."""
+"""Stable-Baselines3's PPO and sb3-contrib's maskable and recurrent ones, unmodified, in a run."""
 
 from __future__ import annotations
 
@@ -16,19 +16,17 @@ from stable_baselines3.common.preprocessing import is_image_space, is_image_spac
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.vec_transpose import VecTransposeImage
 
-from memenvs.baselines.algorithms.base import Algorithm, restore_slots, slots_as_tensors
-from memenvs.baselines.algorithms.rollout import CoreState
-from memenvs.baselines.algorithms.settings import PPOSettings
+from memenvs.baselines.algorithms.base import Algorithm
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.config.settings import RECURRENT_PPO, PPOSettings
+from memenvs.baselines.config.spaces import Spaces
 from memenvs.baselines.networks.actions import Gaussian, distribution_for
+from memenvs.baselines.networks.policy import CoreState
 from memenvs.baselines.networks.tensors import checked_device, seeded_torch
 from memenvs.baselines.vector.environments import seed_for_training
-from memenvs.baselines.vector.spaces import Spaces
-from memenvs.baselines.vector.vec_env import TaskVecEnv
 from memenvs.engine.state import Array
 from memenvs.support.extras import require
-from memenvs.support.tensors import Tensors
 
-RECURRENT = "sb3-recurrent-ppo"
 _SHARED = (
     *("n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "gae_lambda", "clip_range"),
     *("ent_coef", "vf_coef", "max_grad_norm", "normalize_advantage", "target_kl"),
@@ -40,20 +38,28 @@ _FIGURES = (
 
 
 def stock_model(
-    algo: str, env: VecEnv, settings: PPOSettings, device: str = "cpu", **policy_options: Any
+    algo: str,
+    env: VecEnv,
+    settings: PPOSettings,
+    device: str = "cpu",
+    masks: bool = False,
+    **policy_options: Any,
 ) -> Any:
     """The algorithm with our settings, and a network of our width."""
     if settings.span != settings.n_steps:
         raise ValueError(f"{algo} has no sequence_length")
-    kind, policy, policy_kwargs = _choose(algo, env.observation_space, settings)
+    kind, policy, policy_kwargs = _choose(algo, env.observation_space, settings, masks)
     shared = {name: getattr(settings, name) for name in _SHARED}
     checked = checked_device(device)
     return kind(policy, env, policy_kwargs=policy_kwargs | policy_options, device=checked, **shared)
 
 
 def stock_network(algo: str, own: Spaces, settings: PPOSettings) -> StockNetwork:
-    """An untrained policy of `stock_model`, made without an environment."""
-    kind, name, policy_kwargs = _choose(algo, own.observation_space, settings)
+    """An untrained policy of `stock_model`, made without an environment.
+
+    A maskable policy has the same weights, and the protocol applies the masks.
+    """
+    kind, name, policy_kwargs = _choose(algo, own.observation_space, settings, False)
     space = own.observation_space
     if isinstance(space, spaces.Dict):
         space = spaces.Dict({key: _channels_first(part) for key, part in space.spaces.items()})
@@ -88,7 +94,7 @@ class StockNetwork:
             state = _swapped(state)
         else:
             wrapper = policy.get_distribution(tensors)
-        inner = wrapper.distribution
+        inner = getattr(wrapper, "distributions", None) or wrapper.distribution
         if isinstance(self.distribution, Gaussian):
             return inner.mean.cpu().numpy(), state
         parts = inner if isinstance(inner, list) else [inner]
@@ -96,19 +102,23 @@ class StockNetwork:
 
 
 class Stock(Algorithm):
-    """A stock algorithm as that of a run. It does not use action masks."""
+    """A stock algorithm as that of a run. With masks, PPO is sb3-contrib's MaskablePPO."""
 
     Settings = PPOSettings
 
+    @classmethod
+    def takes_masks(cls, config: RunConfig) -> bool:
+        return bool(config.algo != RECURRENT_PPO)
+
     def build(self) -> None:
-        given = self.assignment
-        if len(self.envs) > 1:
-            raise ValueError(f"{given.algo} cannot train on a mix of dials")
+        given = self.config
         self.log = _EpisodeLog(self.envs[0])
         with _seeded(self.device, given.seed):
-            self.model = stock_model(given.algo, self.log, self.settings, given.device)
+            self.model = stock_model(
+                given.algo, self.log, self.settings, given.device, bool(given.masks)
+            )
         self.model.set_logger(Logger(None, []))
-        seed_for_training(self.envs[0], given.seed, given.rounds)
+        seed_for_training(self.envs[0], given.seed, self.rounds)
         self.policy, self.optimizer = self.model.policy, self.model.policy.optimizer
         self.model._last_obs = self.model.env.reset()
         self.model._last_episode_starts = np.ones(self.log.num_envs, bool)
@@ -122,7 +132,7 @@ class Stock(Algorithm):
         model.lr_schedule = lambda _: rate
         self.log.episodes.clear()
         try:
-            with _seeded(self.device, self.assignment.seed, self.rounds + 1):
+            with _seeded(self.device, self.config.seed, self.rounds + 1):
                 model.learn(1, log_interval=None, reset_num_timesteps=False)
         except ValueError as error:  # torch.distributions refuses NaN before any loss exists
             if "found invalid values" not in str(error):
@@ -136,22 +146,16 @@ class Stock(Algorithm):
         logged["train/entropy"] = -logged["train/entropy_loss"]
         return {name: logged[f"train/{name}"] for name in _FIGURES}
 
-    def episodes_under_way(self) -> Tensors:
-        if not isinstance(env := self.envs[0], TaskVecEnv):
-            return {}
-        state = [part for pair in getattr(self.model, "_last_lstm_states", ()) for part in pair]
-        return slots_as_tensors(env, self.model._last_episode_starts, state)
+    def memories(self) -> list[tuple[Array, CoreState]]:
+        pairs = getattr(self.model, "_last_lstm_states", ())
+        return [(self.model._last_episode_starts, tuple(part for pair in pairs for part in pair))]
 
-    def continue_episodes(self, saved: Tensors) -> None:
-        if not isinstance(env := self.envs[0], TaskVecEnv):
-            return
+    def remember(self, index: int, observations: Array, starts: Array, state: CoreState) -> None:
         model = self.model
-        model._last_episode_starts, state = restore_slots(env, saved)
-        model._last_obs = env.look()
+        model._last_obs, model._last_episode_starts = observations, starts
         if isinstance(model.env, VecTransposeImage):
-            model._last_obs = model.env.transpose_observations(model._last_obs)
+            model._last_obs = model.env.transpose_observations(observations)
         if state:
-            state = tuple(part.to(model.device) for part in state)
             model._last_lstm_states = type(model._last_lstm_states)(state[:2], state[2:])
 
 
@@ -175,17 +179,20 @@ class _EpisodeLog(VecEnvWrapper):
 
 
 def _choose(
-    algo: str, space: spaces.Space[Any], settings: PPOSettings
+    algo: str, space: spaces.Space[Any], settings: PPOSettings, masks: bool
 ) -> tuple[Any, str, dict[str, Any]]:
     if isinstance(space, spaces.Tuple):
         raise ValueError(f"{algo} cannot learn from Tuple observations; memory-ppo can")
     family = "MultiInput" if isinstance(space, spaces.Dict) else "Mlp"
     family = "Cnn" if is_image_space(space) else family
     width = settings.hidden_size
-    if algo != RECURRENT:
+    if algo != RECURRENT_PPO and not masks:
         return PPO, f"{family}Policy", {"net_arch": [width, width]}
     require("baselines", "sb3_contrib")
-    from sb3_contrib import RecurrentPPO
+    from sb3_contrib import MaskablePPO, RecurrentPPO
+
+    if masks:
+        return MaskablePPO, f"{family}Policy", {"net_arch": [width, width]}
 
     lstm = {"lstm_hidden_size": width, "shared_lstm": True, "enable_critic_lstm": False}
     return RecurrentPPO, f"{family}LstmPolicy", {"net_arch": [width], **lstm}

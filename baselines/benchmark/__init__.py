@@ -3,17 +3,16 @@
 from typing import TYPE_CHECKING, Any
 
 from memenvs.baselines.results.folders import read_runs
+from memenvs.baselines.results.published import stored_names, stored_runs
 from memenvs.baselines.results.records import Run
-from memenvs.baselines.results.stored import stored_names, stored_runs
 from memenvs.support.extras import require
 from memenvs.support.names import load
 
 if TYPE_CHECKING:
-    from memenvs.baselines.benchmark.lives import run_lives
-    from memenvs.baselines.benchmark.running import run_benchmark
+    from memenvs.baselines.benchmark.running import run_benchmark, run_lives
 
 __all__ = ["Run", "read_runs", "run_benchmark", "run_lives", "stored_names", "stored_runs"]
-_HOMES = {"run_benchmark": "running", "run_lives": "lives"}
+_HOMES = {"run_benchmark": "running", "run_lives": "running"}
 
 if not TYPE_CHECKING:
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import hashlib
 import math
 import re
@@ -13,12 +12,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from memenvs.baselines.networks.cores.catalogue import CORES
+from memenvs.baselines.config.run import RunConfig, is_own
 from memenvs.baselines.results.records import Planned, Run, TaskKey
-from memenvs.baselines.runs.config import RunConfig
-from memenvs.baselines.runs.stored import read_parent
-from memenvs.evaluation.identity import Configuration
-from memenvs.support.records import as_json
+from memenvs.support.guard import differences
 
 NEAR_TIE = 0.01  # of score
 GRID = ("learning_rates", "tuning_seeds", "tuning_share")
@@ -33,50 +29,37 @@ class Cell:
     learning_rates: tuple[float, ...]
     tuning_seeds: tuple[int, ...] = (100,)
     tuning_share: float = 0.5
-    module: str = ""  # that registers the id
     beside: str | None = None  # the stored results that hold its rivals
-    # The steps and settings that its plan does not name. Its folder keeps them for later releases.
+    # The values that its plan leaves to the defaults. Its folder goes on with them.
     defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         if len(self.learning_rates) > 1 and (both := set(self.seeds) & set(self.tuning_seeds)):
             raise ValueError(f"seed {min(both)} is also a tuning seed; change one of them")
 
-    @functools.cached_property
-    def configuration(self) -> Configuration:
-        """Cached, so that the user's code counts as it was when the benchmark began."""
-        parent = self.config.parent
-        return self.config.configuration(read_parent(parent)[0].configuration if parent else None)
-
     @property
     def task(self) -> TaskKey:
-        return TaskKey.of(self.config.id, self.config.dials)
+        return TaskKey.of(self.config.id, self.config.dials, self.config.code)
 
     @property
     def folder(self) -> Path:
         # The prefix keeps a class named GRU apart from gru where file names ignore case.
-        own = "own-" if self.config.core is not None and self.config.agent not in CORES else ""
-        return task_folder(self.task) / (self.config.name or own + self.config.label)
+        config = self.config
+        name = config.name or "own-" * is_own(config.core) + config.label
+        return task_folder(config.id, config.dials) / name
 
     def planned(self) -> Planned:
-        config = self.config
-        return Planned(
-            id=config.id,
-            dials=dict(config.dials),
-            agent=config.agent,
-            seeds=list(self.seeds),
-            beside=self.beside,
-            algo=config.algo_name,
-            name=config.name,
-        )
+        return Planned.of(self.config, self.seeds, self.beside)
 
-    def identity(self) -> dict[str, Any]:
-        """All that decides a run's result, apart from its seed."""
-        found = vars(self.configuration) | {key: getattr(self, key) for key in GRID}
-        found |= {"episodes": self.config.episodes, "sweep": self.config.sweep}
-        identity: dict[str, Any] = as_json(found)
-        del identity["settings"]["learning_rate"]
-        return identity
+    def differences(self, wanted: Cell) -> list[str]:
+        """In words, how the runs of this stored cell differ from another's, but for their seeds."""
+        was, now = (
+            {key: getattr(cell, key) for key in GRID}
+            | {"episodes": cell.config.episodes, "sweep": cell.config.sweep}
+            for cell in (self, wanted)
+        )
+        held, other = (cell._at(0.0, 0).configuration for cell in (self, wanted))
+        return held.differences(other) + differences(was, now)
 
     def tuning_runs(self) -> dict[Path, RunConfig]:
         """The grid, by folder. One learning rate needs none."""
@@ -118,9 +101,9 @@ class Cell:
         return dataclasses.replace(self.config, seed=seed, settings=settings)
 
 
-def task_folder(task: TaskKey) -> Path:
+def task_folder(env_id: str, dials: Mapping[str, Any]) -> Path:
     """The folder that holds a task's cells."""
-    name = re.sub(r"[^\w=.-]+", "_", task.label).lstrip("._")
+    name = re.sub(r"[^\w=.-]+", "_", TaskKey.of(env_id, dials).label).lstrip("._")
     if len(name) > 100:
         name = f"{name[:80]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
     return Path(name)

@@ -14,10 +14,10 @@ from typing import Any
 
 import distributed
 
-from memenvs.baselines.benchmark.processes import CLASSES, Answer, Job, LocalPool, OnSteps
+from memenvs.baselines.benchmark.processes import Answer, LocalPool, Message, OnSteps
+from memenvs.baselines.config.folder import CHECKPOINT, CONFIG, MODEL
+from memenvs.baselines.config.progress import PROGRESS
 from memenvs.baselines.lifelong.methods import PICTURE
-from memenvs.baselines.networks.record import CHECKPOINT, CONFIG, MODEL
-from memenvs.baselines.runs.progress import PROGRESS
 from memenvs.evaluation.results import RESULT_FILE
 from memenvs.lifelong.life import LIFE_FILE
 from memenvs.support.files import write_atomically
@@ -64,6 +64,7 @@ class ClusterPool:
         self._waiting: set[distributed.Future[tuple[Answer, dict[str, bytes]]]] = set()
         try:
             self._client.register_plugin(_Delivery(self._token, contents), name=self._token)
+            self._client.register_plugin(_Watch(self._token, self._client.id), name=self._token)
         except BaseException:
             self.close()
             raise
@@ -71,7 +72,7 @@ class ClusterPool:
     def slots(self) -> int:
         return sum(self._client.nthreads().values())
 
-    def run(self, job: Job, on_steps: OnSteps) -> Answer:
+    def run(self, job: Message, on_steps: OnSteps) -> Answer:
         folder = job["folder"] and Path(job["folder"])
         begun = _read_run(folder) if folder else {}
         luggage = _Luggage(job, self._sources, self._search, self._copies, begun)
@@ -90,7 +91,6 @@ class ClusterPool:
             if self._client.status == "running":
                 self._client.cancel(list(self._waiting))
                 self._client.unregister_worker_plugin(self._token)
-                self._client.run(_leave, self._token, on_error="ignore")
         self._client.close()
 
 
@@ -102,8 +102,29 @@ class _Delivery(distributed.WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         with _guests_lock:
-            _write_copies(Path(_guest(self.token)[1].name) / "files", self.contents)
+            if self.token not in _guests:  # workers may share a process
+                _guests[self.token] = LocalPool(1), tempfile.TemporaryDirectory(prefix="memenvs-")
+            _write_copies(Path(_guests[self.token][1].name) / "files", self.contents)
         self.contents = {}
+
+    def teardown(self, worker: Any) -> None:
+        _leave(self.token)
+
+
+class _Watch(distributed.SchedulerPlugin):
+    """Takes a benchmark off the workers when its client has gone, however it went."""
+
+    def __init__(self, token: str, client: str) -> None:
+        self.token, self.client = token, client
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        if client == self.client:
+            scheduler.loop.add_callback(self._end, scheduler)
+
+    async def _end(self, scheduler: Any) -> None:
+        scheduler.remove_plugin(self.token)
+        if self.token in scheduler.worker_plugins:
+            await scheduler.unregister_worker_plugin(None, self.token)
 
 
 class _Luggage:
@@ -111,7 +132,7 @@ class _Luggage:
 
     def __init__(
         self,
-        job: Job,
+        job: Message,
         sources: dict[str, bytes],
         search: list[str],
         data: dict[str, str],
@@ -119,28 +140,13 @@ class _Luggage:
     ) -> None:
         self.job, self.sources, self.search, self.data, self.run = job, sources, search, data, run
         self.directory = _place(Path.cwd())
-        files = []  # a life names its files from the directory, so its names need no change
-        if "config" in job:
-            files = [job["module"], *(str(job["config"][k]).rpartition(":")[0] for k in CLASSES)]
-        self.places = {file: _place(Path(file)) for file in files if file.endswith(".py")}
 
     def unpack(self, copies: Path) -> dict[str, Any]:
         """Write the user's files below this folder, and give the job that names them there."""
         (copies / self.directory).mkdir(parents=True, exist_ok=True)
         _write_copies(copies, self.sources)
-        moved = {file: str(copies / place) for file, place in self.places.items()}
-        job = dict(self.job)
-        if "config" in job:
-            job |= {
-                "config": dict(job["config"]),
-                "module": moved.get(job["module"], job["module"]),
-            }
-            for key in CLASSES:
-                file, _, name = str(job["config"][key]).rpartition(":")
-                if file in moved:
-                    job["config"][key] = f"{moved[file]}:{name}"
         return {
-            **job,
+            **self.job,
             "directory": str(copies / self.directory),
             "search": [str(copies / place) for place in self.search],
             "copies": {name: str(copies / place) for name, place in self.data.items()},
@@ -155,12 +161,12 @@ def _place(path: Path) -> str:
 def _read_data(
     data: Mapping[str, Path], say: Callable[[str], object]
 ) -> tuple[dict[str, str], dict[str, bytes]]:
-    """The place of each name's copy, and the content of each place. Links keep their own names."""
+    """The place of each name's copy, and each place's content. Links to data keep their names."""
     places: dict[str, str] = {}
     contents: dict[str, bytes] = {}
     room = MAX_DATA_BYTES
     for name, path in data.items():
-        whole = Path(os.path.abspath(path))
+        whole = path.resolve() if path.suffix == ".py" else Path(os.path.abspath(path))
         files = [file for file in (whole, *whole.rglob("*")) if file.is_file()]
         new = {"/".join(file.parts[1:]): file for file in files}
         new = {place: file for place, file in new.items() if place not in contents}
@@ -179,12 +185,6 @@ def _write_copies(folder: Path, contents: Mapping[str, bytes]) -> None:
             write_atomically(folder / place, content)
 
 
-def _guest(token: str) -> tuple[LocalPool, tempfile.TemporaryDirectory[str]]:
-    if token not in _guests:
-        _guests[token] = LocalPool(1), tempfile.TemporaryDirectory(prefix="memenvs-")
-    return _guests[token]
-
-
 def _read_run(folder: Path) -> dict[str, bytes]:
     paths = (path for pattern in _CARRIED for path in folder.glob(pattern) if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
@@ -200,7 +200,7 @@ def _write_run(folder: Path, contents: Mapping[str, bytes]) -> None:
 def _visit(token: str, luggage: _Luggage) -> tuple[Answer, dict[str, bytes]]:
     """Runs on the cluster: do one job in a temporary folder, and send its files back."""
     with _guests_lock:
-        pool, home = _guest(token)
+        pool, home = _guests[token]  # none once the benchmark has left
         job = luggage.unpack(Path(home.name) / "files")
     with tempfile.TemporaryDirectory(dir=home.name) as folder:
         _write_run(Path(folder), luggage.run)

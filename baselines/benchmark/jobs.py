@@ -1,55 +1,84 @@
-"""A run as a message to a worker, with the user's code by name and digest."""
+"""Runs and lives as jobs for a worker, with the user's code by name."""
 
 from __future__ import annotations
 
+import json
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import memenvs
-from memenvs.baselines.algorithms.catalogue import resolve_algorithm, settings_class
-from memenvs.baselines.algorithms.imitation.settings import ImitationSettings
-from memenvs.baselines.benchmark.cells import Cell
-from memenvs.baselines.benchmark.processes import CLASSES, Job
+from memenvs.baselines.algorithms.catalogue import resolve_algorithm
+from memenvs.baselines.algorithms.lessons import dataset_folder
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.lifelong.config import LifeConfig
+from memenvs.baselines.lifelong.datasets import dataset_names
 from memenvs.baselines.networks.cores.catalogue import resolve_core
-from memenvs.baselines.runs.config import RunConfig
-from memenvs.evaluation.identity import task_parts
+from memenvs.evaluation.identity import named_files, task_parts
+from memenvs.lifelong import Life
 from memenvs.support.code import source_files
-from memenvs.support.names import load
-from memenvs.support.plugins import import_named
+from memenvs.support.guard import FILE
+from memenvs.support.plugins import import_named, load_named
 
 
-def job_for(cell: Cell, config: RunConfig, folder: Path | None) -> Job:
+class Job(NamedTuple):
+    """A record to carry out, and where."""
+
+    kind: str  # one of `worker.WORK`
+    config: dict[str, Any]  # the keywords of a `RunConfig` or a `LifeConfig`
+    folder: Path | None  # below the scheduler's
+
+
+class Needs(NamedTuple):
+    """What a job needs from this process."""
+
+    only_here: str | None  # the name of something that no other process could import
+    code: list[Any]  # the user's classes, functions and modules
+    data: dict[str, Path]  # files and datasets, by the names that the job has for them
+
+
+def run_job(config: RunConfig, folder: Path | None) -> Job:
     """With no folder, the job is only to time the run."""
-    named = {key: _import_name(getattr(config, key)) or getattr(config, key) for key in CLASSES}
-    return {
-        "version": memenvs.__version__,
-        "config": vars(config) | named,
-        "folder": folder and str(folder.resolve()),
-        "module": cell.module,
-        "code": cell.configuration.code,
-    }
+    named = {key: _import_name(getattr(config, key)) for key in ("core", "algo")}
+    keywords = vars(config) | {key: name for key, name in named.items() if name}
+    return Job("run" if folder else "pace", keywords, folder)
 
 
-def only_here(cell: Cell) -> str | None:
-    """The name of a core, algorithm or task that no other process could import, if it has one."""
-    for code in (cell.config.core, cell.config.algo):
-        if isinstance(code, type) and not _import_name(code):
-            return code.__name__
-    return cell.config.id if not cell.module and task_parts(cell.config.id) else None
+def run_needs(config: RunConfig) -> Needs:
+    keywords = run_job(config, None).config
+    lost = [
+        code.__name__ for code in (keywords["core"], keywords["algo"]) if isinstance(code, type)
+    ]
+    lost += [config.id] if task_parts(config.id) and not config.module else []
+    code = [resolve_algorithm(config.algo), *task_parts(config.id)]
+    code += [resolve_core(config.core)] if config.core else []
+    code += [import_named(config.module)] if config.module else []
+    name = config.settings.get("dataset") if f"{FILE}dataset" in config.code else None
+    return Needs(next(iter(lost), None), code, _data(keywords, [name] if name else []))
 
 
-def user_files(cell: Cell) -> list[Path]:
-    """The files that a cell's runs import from the user, with those of their packages."""
-    config = cell.config
-    things: list[Any] = [resolve_algorithm(config.algo), *task_parts(config.id)]
-    things += [resolve_core(config.core)] if config.core else []
-    return files_of(things + ([import_named(cell.module)] if cell.module else []))
+def life_needs(config: LifeConfig, life: Life) -> Needs:
+    suite, options = config.suite, config.options or {}
+    ids = suite.split(",") if isinstance(suite, str) else suite if isinstance(suite, list) else []
+    names = [str(each if isinstance(each, str) else each[0]).strip() for each in ids]
+    modules = [name.rpartition(":")[0] for name in names if ":" in name]
+    lost = next((task.id for task in life.suite.tasks if task_parts(task.id) and not modules), None)
+    try:
+        json.dumps(vars(config), default=os.fspath)
+    except TypeError:
+        lost = "a suite or an option that is no plain data"
+    code = [load_named(config.method)] if ":" in config.method else []
+    code += map(import_named, modules)
+    if ":" in str(core := config.core or options.get("core")):
+        code.append(resolve_core(str(core)))
+    datasets = (
+        dataset_names(options["datasets"], len(life.suite)) if options.get("datasets") else []
+    )
+    return Needs(lost, code, _data([vars(config), names], datasets))
 
 
-def files_of(things: list[Any]) -> list[Path]:
+def files_of(things: Iterable[Any]) -> list[Path]:
     """The user's files that define these things, with those of their packages."""
     things = [*things]
     for file in source_files(*things):
@@ -60,33 +89,9 @@ def files_of(things: list[Any]) -> list[Path]:
     return source_files(*things)
 
 
-def named_data(cell: Cell) -> dict[str, Path]:
-    """The files that a cell's dials, options and settings name, and its dataset, by those names."""
-    config = cell.config
-    found = named_files(
-        [config.dials, config.mix, config.sweep, config.core_options, config.settings]
-    )
-    dataset = config.settings.get("dataset")
-    if dataset and issubclass(settings_class(config.algo), ImitationSettings):
-        found[dataset] = load("memenvs.baselines.algorithms.imitation.offline:dataset_folder")(
-            dataset
-        )
-    return found
-
-
-def named_files(values: Any) -> dict[str, Path]:
-    """The files that the strings in these nested values name."""
-    # A name may go on to choose a part of its file, as "maps.yaml:warehouse" does.
-    names = [name for text in _strings(values) for name in (text, text.rpartition(":")[0])]
-    return {name: Path(name) for name in names if os.path.isfile(name)}
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _strings(item)
+def _data(values: Any, datasets: Iterable[str]) -> dict[str, Path]:
+    files = {file: Path(file) for file in named_files(values).values()}
+    return files | {name: dataset_folder(name) for name in datasets}
 
 
 def _import_name(code: Any) -> str | None:

@@ -8,36 +8,24 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta
 
-from memenvs.baselines.runs.run_files import RunFile, overlaid, setting_specs
-from memenvs.evaluation.protocol import EPISODES
+from memenvs.baselines.config.run import keywords_in, overlaid
+from memenvs.evaluation.results import EPISODES
 from memenvs.support.names import suggestion
-from memenvs.support.records import plain_key, read_table, typed_options
+from memenvs.support.records import convert, known_keys, read_table, typed_options
 
 PLANS = Path(__file__).parents[1] / "reference" / "plans"
-FORMAT = 1
 MAX_COMBINATIONS = 1000
 
 Rate = Annotated[float, Meta(gt=0, le=10)]
 Table = dict[str, Any]
 
 
-@dataclass(frozen=True, kw_only=True)
-class TaskTable:
-    """The keys of a run file that describe a task. Here a `sweep` makes a task of each point."""
-
-    id: str
-    steps: int | float | str | None = None
-    view: str | None = None
-    episodes: int | None = None
-    default_rate: Rate | None = None
-    dials: Table = field(default_factory=dict)
-    settings: Table = field(default_factory=dict)
-    mix: dict[str, list[Any]] = field(default_factory=dict)
-    sweep: Table = field(default_factory=dict)
+# The keys of a run file that describe a task. Here a `sweep` makes a task of each point.
+_TASK_KEYS = ("id", "steps", "view", "masks", "episodes", "dials", "settings", "mix")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,18 +38,17 @@ class VariantTable:
 class PlanFile:
     """A list of one item may be written as that item."""
 
-    format_version: Literal[1] = 1
     tasks: list[str | Table] | str | Table = field(default_factory=list)
     cores: list[str] | str = field(default_factory=list)
     variants: dict[str, Table] = field(default_factory=dict)
     algo: str = "ppo"
-    recipe: Literal["first-release"] | None = None
     seeds: int | list[int] = 3
     core_seeds: dict[str, int | list[int]] = field(default_factory=dict)
     core_options: dict[str, Table] = field(default_factory=dict)
     match_parameters: int | str | None = None
     steps: int | float | str | None = None
     settings: Table = field(default_factory=dict)
+    algo_settings: dict[str, Table] = field(default_factory=dict)  # under `settings`, by algorithm
     learning_rates: Annotated[list[Rate], Meta(min_length=1)] | Rate = field(
         default_factory=lambda: [1e-3, 3e-3, 1e-2]
     )
@@ -77,23 +64,26 @@ class PlanFile:
             for name, table in self.variants.items()
         }
 
-    def points(self) -> Iterator[tuple[TaskTable, dict[str, Any]]]:
-        """Each task at each point of its sweep, with its keywords of `RunConfig` but the id."""
-        shared = RunFile(steps=self.steps, episodes=self.episodes, settings=self.settings)
+    def points(self) -> Iterator[tuple[dict[str, Any], float | None]]:
+        """Each task at each point of its sweep: `RunConfig`'s keywords, and its default rate."""
+        shared = {"steps": self.steps, "episodes": self.episodes, "settings": self.settings}
         for place, entry in enumerate(listed(self.tasks), 1):
-            table: Table = {"id": entry} if isinstance(entry, str) else dict(entry)
-            loose = {key: table.pop(key) for key in [*table] if plain_key(key) in setting_specs()}
-            task = typed_options(table, TaskTable, f"task {place}")
-            sweep = [listed(values) for values in task.sweep.values()]
-            if not 1 <= math.prod(map(len, sweep)) <= MAX_COMBINATIONS:
+            source = f"task {place}"
+            table = {"id": entry} if isinstance(entry, str) else entry
+            table = known_keys(table, (*_TASK_KEYS, "sweep", "default_rate"), source)
+            rate = convert(table.pop("default_rate", self.default_rate), Rate | None, source)  # type: ignore[arg-type]
+            sweep = {
+                k: listed(v) for k, v in convert(table.pop("sweep", {}), Table, source).items()
+            }
+            task = overlaid(keywords_in(shared, "the plan"), keywords_in(table, source))
+            if "id" not in task:
+                raise ValueError(f"{source} names no id")
+            if not 1 <= math.prod(map(len, sweep.values())) <= MAX_COMBINATIONS:
                 raise ValueError(
-                    f"the sweep of {task.id} must have from 1 to {MAX_COMBINATIONS:,} combinations"
+                    f"the sweep of {task['id']} must have 1 to {MAX_COMBINATIONS:,} combinations"
                 )
-            run = RunFile(steps=task.steps, view=task.view, episodes=task.episodes, mix=task.mix)
-            for point in itertools.product(*sweep):
-                dials = task.dials | dict(zip(task.sweep, point, strict=True))
-                own = dataclasses.replace(run, dials=dials, settings=loose | task.settings)
-                yield task, overlaid(shared.keywords(), own.keywords())
+            for point in itertools.product(*sweep.values()):
+                yield overlaid(task, {"dials": dict(zip(sweep, point, strict=True))}), rate
 
 
 def plan_names() -> list[str]:
@@ -108,7 +98,7 @@ def read_plan(plan: str) -> tuple[PlanFile, Path]:
     if not path.is_file():
         hint = suggestion(plan, plan_names()) or f"; the plans are {', '.join(plan_names())}"
         raise ValueError(f"there is no plan or file {plan!r}{hint}")
-    found = typed_options(read_table(path, FORMAT), PlanFile, f"the plan {plan}")
+    found = typed_options(read_table("plan file", path), PlanFile, f"the plan {plan}")
     stored = found.stored or (path.stem if named else None)
     return dataclasses.replace(found, stored=stored), path.parent
 

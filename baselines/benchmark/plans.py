@@ -9,19 +9,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memenvs.baselines.algorithms.catalogue import STOCK, is_own, settings_class
-from memenvs.baselines.algorithms.settings import PPOSettings
+from memenvs import registry
+from memenvs.baselines.algorithms.catalogue import settings_class
 from memenvs.baselines.benchmark.cells import Cell, task_folder
-from memenvs.baselines.benchmark.ledger import first_defaults
+from memenvs.baselines.benchmark.ledger import defaults_in
 from memenvs.baselines.benchmark.plan_files import PlanFile, listed, read_plan
-from memenvs.baselines.benchmark.plan_files import plan_names as plan_names
 from memenvs.baselines.benchmark.variants import Agent, Core, configs_on, located, with_variants
-from memenvs.baselines.reference.defaults import tuned_defaults
+from memenvs.baselines.config.run import (
+    RunConfig,
+    checked_algorithm,
+    default_keywords,
+    name_of,
+    overlaid,
+)
+from memenvs.baselines.config.settings import STOCK, PPOSettings, check_names
 from memenvs.baselines.results.records import TaskKey
-from memenvs.baselines.runs.config import RUN_DEFAULTS, RunConfig
 from memenvs.engine.setup import Setup
-from memenvs.evaluation.identity import is_task
-from memenvs.support.names import suggestion
+from memenvs.registry import is_task
 from memenvs.support.ranges import checked_integer
 
 MAX_RUNS = 20_000
@@ -48,7 +52,6 @@ WHOLE = Part()
 
 class _Task(NamedTuple):
     given: RunConfig  # with only the steps and settings that the plan names
-    module: str
     default_rate: float | None
 
     @property
@@ -58,7 +61,6 @@ class _Task(NamedTuple):
 
 def load_plan(
     plan: str,
-    resolve_id: Callable[[str], str],
     part: Part = WHOLE,
     out: Path | None = None,
     say: Callable[[str], object] = print,
@@ -77,7 +79,7 @@ def load_plan(
         raise ValueError(f"{algo} has its own network, so name it among the cores")
     try:
         agents = _agents(written, home, part)
-        tasks = list(_tasks(written, home, resolve_id))
+        tasks = list(_tasks(written, home))
         known = {*settings_class(own_algo).names(), *settings_class(algo).names()}
         for task in tasks:
             _check_settings(task.given.settings, known)
@@ -100,7 +102,11 @@ def load_plan(
     for task in tasks:
         today = _defaults(task.given.id, algo)
         named = _named(task, algo, own_algo, written) | dict(part.settings)
-        first = {} if out is None else first_defaults(out / task_folder(task.key), algo)
+        first = (
+            {}
+            if out is None
+            else defaults_in(out / task_folder(task.given.id, task.given.dials), algo)
+        )
         defaults = {key: first.get(key, value) for key, value in today.items() if key not in named}
         kept |= dict.fromkeys(key for key in defaults if defaults[key] != today[key])
         settings = defaults | named
@@ -112,9 +118,8 @@ def load_plan(
         configs = configs_on(run, agents, reach=reach, match_parameters=match, say=say)
         for config, own in zip(configs, seeds, strict=True):
             grid = rates if part.tune else (config.settings["learning_rate"],)
-            cell = Cell(
-                config, own, grid, tuning_seeds, written.tuning_share, task.module, beside, defaults
-            )
+            left = defaults | ({"masks": config.masks} if task.given.masks is None else {})
+            cell = Cell(config, own, grid, tuning_seeds, written.tuning_share, beside, left)
             if cells.setdefault(cell.folder, cell) is not cell:
                 raise ValueError(f"the plan {plan} has {config.agent} on {task.key.label} twice")
     if names := [name for name in kept if name != "learning_rate" or not part.tune]:
@@ -144,40 +149,33 @@ def _agents(written: PlanFile, home: Path, part: Part) -> list[Agent]:
     return with_variants(own, part.variants) + named
 
 
-def _tasks(written: PlanFile, home: Path, resolve_id: Callable[[str], str]) -> Iterator[_Task]:
-    for table, keywords in written.points():
-        module, _, name = (word.strip() for word in table.id.rpartition(":"))
-        if module.endswith(".py"):  # beside the plan, or as in the first release, in this folder
-            module = str((home / module if (home / module).is_file() else Path(module)).resolve())
-        env_id = resolve_id(f"{module}:{name}" if module else name)
+def _tasks(written: PlanFile, home: Path) -> Iterator[_Task]:
+    for keywords, rate in written.points():
+        module, _, name = (word.strip() for word in keywords["id"].rpartition(":"))
+        module = str((home / module).resolve()) if module.endswith(".py") else module
+        env_id = registry.resolve(f"{module}:{name}")
         if is_task(env_id):
             keywords["dials"] = Setup(env_id, keywords["dials"]).dial_values
-        rate = table.default_rate or written.default_rate
-        yield _Task(RunConfig(id=env_id, **keywords), module, rate)
+        yield _Task(RunConfig(**overlaid(keywords, {"id": env_id, "module": module})), rate)
 
 
 def _check_settings(settings: Mapping[str, Any], known: set[str]) -> None:
     if "learning_rate" in settings:
         raise ValueError("the learning rate is no setting here; write learning_rates = [...]")
-    for name in settings:
-        if name not in known:
-            hint = suggestion(name, known) or f"; choose from {', '.join(sorted(known))}"
-            raise ValueError(f"there is no setting {name!r}{hint}")
+    check_names(settings, sorted(known))
 
 
 def _defaults(env_id: str, algo: Any) -> dict[str, Any]:
     """The steps, which are alike for all algorithms, and each setting. None is tuned to a core."""
-    kind, tuned = settings_class(algo), RUN_DEFAULTS | tuned_defaults(env_id, "")
-    values = {spec.name: spec.default for spec in kind.specs()}
-    if issubclass(kind, PPOSettings):
-        values |= {name: value for name, value in tuned.items() if name in values}
-    return values | {"steps": tuned["steps"]}
+    steps = default_keywords(env_id, "", PPOSettings)["steps"]
+    return {**default_keywords(env_id, "", settings_class(algo))["settings"], "steps": steps}
 
 
 def _named(task: _Task, algo: Any, own_algo: Any, written: PlanFile) -> dict[str, Any]:
     """The steps and settings that the plan fixes. An algorithm takes the ones that it has."""
     kind = settings_class(algo)
-    named = dict(kind.FORMERLY) if written.recipe and not is_own(algo) else {}
+    tables = {name_of(checked_algorithm(name)): own for name, own in written.algo_settings.items()}
+    named = dict(tables.get(name_of(checked_algorithm(algo)), {}))
     named |= {name: value for name, value in task.given.settings.items() if name in kind.names()}
     if task.default_rate and kind is settings_class(own_algo):
         named["learning_rate"] = task.default_rate

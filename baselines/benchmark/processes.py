@@ -12,11 +12,10 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeAlias
 
-Job: TypeAlias = Mapping[str, Any]  # see jobs.job_for
+Message: TypeAlias = Mapping[str, Any]  # a job, with this release's version
 Answer: TypeAlias = dict[str, Any]  # has "error" if the job failed
 OnSteps: TypeAlias = Callable[[int], object]
 
-CLASSES = ("core", "algo")  # the fields of a run that may name the user's code
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 # glibc would hand large tensors back to the system after each minibatch and fault them in again,
 # which takes up to a sixth of the time of a core with a matrix for its state.
@@ -31,7 +30,7 @@ class Pool(Protocol):
     def slots(self) -> int:
         """How many runs train at once, just now."""
 
-    def run(self, job: Job, on_steps: OnSteps) -> Answer: ...
+    def run(self, job: Message, on_steps: OnSteps) -> Answer: ...
 
     def close(self) -> None: ...
 
@@ -49,7 +48,7 @@ class LocalPool:
     def slots(self) -> int:
         return self.most
 
-    def run(self, job: Job, on_steps: OnSteps) -> Answer:
+    def run(self, job: Message, on_steps: OnSteps) -> Answer:
         with self._lock:
             if self._closed:
                 return {"error": "interrupted"}
@@ -90,10 +89,10 @@ class _Worker:
             start_new_session=True,  # Ctrl-C reaches only the parent, which then closes the input
         )
 
-    def ask(self, job: Job, on_steps: OnSteps) -> Answer:
+    def ask(self, job: Message, on_steps: OnSteps) -> Answer:
         assert self.process.stdin is not None and self.process.stdout is not None
         with contextlib.suppress(OSError, ValueError):  # the process has ended, or was dismissed
-            self.process.stdin.write(json.dumps(job).encode() + b"\n")
+            self.process.stdin.write(json.dumps(job, default=os.fspath).encode() + b"\n")
             self.process.stdin.flush()
             for line in self.process.stdout:
                 if not line.startswith(b'{"'):  # printed by a library while it was imported

@@ -1,25 +1,33 @@
-"""A whole benchmark from Python, as `memenvs benchmark` runs it."""
+"""A whole benchmark, or many lives, as the commands run them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from memenvs import registry
 from memenvs.baselines.benchmark.cells import Cell
+from memenvs.baselines.benchmark.jobs import Job, life_needs
 from memenvs.baselines.benchmark.plans import Part, load_plan
-from memenvs.baselines.benchmark.progress import Printer
-from memenvs.baselines.benchmark.schedule import run_cells
-from memenvs.baselines.report.comparison import compare
-from memenvs.baselines.report.folder import PAGE, write_report
-from memenvs.baselines.results.folders import read_folders
+from memenvs.baselines.benchmark.processes import Answer
+from memenvs.baselines.benchmark.scheduler import Scheduler, Share
+from memenvs.baselines.benchmark.tuning import run_cells
+from memenvs.baselines.lifelong.config import LifeConfig
+from memenvs.baselines.lifelong.methods import measure_against
+from memenvs.baselines.report.writing import REPORT, compared, write_report
+from memenvs.baselines.results.published import stored_on
 from memenvs.baselines.results.records import task_of
-from memenvs.baselines.results.stored import stored_on, with_rivals
 from memenvs.evaluation.results import RESULT_FILE
+from memenvs.lifelong import load_life
+from memenvs.lifelong.folder import tidy
+from memenvs.lifelong.life import LIFE_FILE
+from memenvs.lifelong.suites import SuiteLike
+from memenvs.lifelong.summary import check_experts
 from memenvs.support.files import PathLike
+from memenvs.support.guard import locked
+from memenvs.support.ranges import checked_integer
 
-REPORT = "report"
+MAX_SEEDS = 1000
 
 
 def run_benchmark(
@@ -60,14 +68,12 @@ def run_benchmark(
         tune=tune,
     )
     say = print if progress else str
-    cells = load_plan(str(plan), registry.resolve, part, folder, say)
-    watcher = Printer(rivals_note(cells, part)) if progress or estimate else None
-    failures = run_cells(
-        cells, folder, workers=workers, cluster=cluster, estimate=estimate, watcher=watcher
-    )
+    cells = load_plan(str(plan), part, folder, say)
+    where: dict[str, Any] = {"workers": workers, "cluster": cluster, "estimate": estimate}
+    note = rivals_note(cells, part)
+    failures = run_cells(cells, folder, **where, verbose=progress, note=note)
     if report and not estimate and has_results(folder):
-        write_report(compare(with_rivals(read_folders([folder]))), folder / REPORT)
-        say(f"Report: {folder / REPORT / PAGE}")
+        say(f"Report: {write_report(compared([folder]), folder / REPORT).pages[0]}")
     return failures
 
 
@@ -90,3 +96,82 @@ def rivals_note(cells: Sequence[Cell], part: Part) -> str:
     agents = ", ".join(dict.fromkeys(run.agent for run in runs))
     covered = len({task_of(run) for run in runs})
     return f"Stored rivals, on {covered} of {len(tasks)} tasks: {agents}."
+
+
+def run_lives(
+    suite: SuiteLike,
+    methods: Sequence[str] | str,
+    out: PathLike,
+    *,
+    seeds: int | Sequence[int] = 1,
+    workers: int | None = None,
+    cluster: str | None = None,
+    experts: Sequence[PathLike] = (),
+    report: bool = True,
+    say: Callable[[str], object] = print,
+    progress: Callable[[int, int], object] | None = None,
+    **flags: Any,
+) -> dict[Path, str]:
+    """Take each method through a life for each seed, in `out/<method>-<seed>`, and report on them.
+
+    Other keywords are `run_method`'s. The same call goes on with what is unfinished. Transfer is
+    measured against `experts`, or else against this call's own lives of the method "experts".
+    `progress(steps, all_steps)` is called as they go. Returns the reason for each life that failed,
+    by its folder below `out`.
+    """
+    folder, configs = Path(out), _lives(suite, methods, seeds, flags)
+    planned = {name: config.planned()[0] for name, config in configs.items()}
+    references = [load_life(path) for path in experts]
+    for life in planned.values():
+        check_experts(references, life.suite, life.scenario)
+    if (folder / LIFE_FILE).exists():
+        raise ValueError(f"{folder} holds one life, and several need a folder of their own")
+
+    def outcome(name: Path, answer: Answer) -> str | None:
+        if "error" in answer:
+            return None
+        tidy(life := load_life(folder / name / LIFE_FILE), folder / name)
+        return f"score {life.metrics['average_performance']:.3f}"
+
+    steps = {name: life.scenario.steps for name, life in planned.items()}
+    needs = [life_needs(configs[name], life) for name, life in planned.items()]
+
+    def show(done: float, total: float) -> None:
+        if progress is not None:
+            progress(round(done), round(total))
+
+    with locked(folder):
+        with Scheduler(folder, needs, workers, cluster, say, show) as scheduler:
+            say(f"Lives in {folder}: {len(configs)}, of {sum(steps.values()):,} steps in all.")
+            scheduler.shares = {name: Share(count, 0, count) for name, count in steps.items()}
+            scheduler.run([Job("life", vars(one), name) for name, one in configs.items()], outcome)
+        failures = scheduler.failures
+        finished = [name for name in configs if name not in failures]
+        own = [name for name in finished if configs[name].name == "experts"]
+        references = references or [load_life(folder / name) for name in own]
+        for name in finished:
+            if references and name not in own:
+                measure_against(load_life(folder / name), references)
+    if report and finished:
+        say(f"Report: {write_report(compared([folder]), folder / REPORT).pages[0]}")
+    return failures
+
+
+def _lives(
+    suite: SuiteLike, methods: Sequence[str] | str, seeds: Any, flags: Mapping[str, Any]
+) -> dict[Path, LifeConfig]:
+    """Each life by its folder. One seed of every method comes before the next seed."""
+    if not isinstance(seeds, Sequence):
+        seeds = range(checked_integer("seeds", seeds, 1, MAX_SEEDS))
+    checked_integer("the number of seeds", len(seeds), 1, MAX_SEEDS)
+    configs: dict[Path, LifeConfig] = {}
+    for seed in seeds:
+        for method in [methods] if isinstance(methods, str) else methods:
+            config = LifeConfig(suite=suite, method=method, seed=seed, **flags)
+            name = Path(f"{config.name}-{seed}")
+            if any(str(name).lower() == str(other).lower() for other in configs):
+                raise ValueError(f"{name} is asked for twice; each method needs a name of its own")
+            configs[name] = config
+    if not configs:
+        raise ValueError("name at least one method")
+    return configs

@@ -15,14 +15,19 @@ from typing import Any, TypeAlias
 
 import torch
 
-from memenvs.baselines.algorithms.catalogue import STOCK, settings_class
-from memenvs.baselines.algorithms.settings import PPOSettings
+from memenvs.baselines.algorithms.catalogue import settings_class
+from memenvs.baselines.config.run import RunConfig, name_of, parse_steps
+from memenvs.baselines.config.settings import STOCK, PPOSettings
 from memenvs.baselines.networks.cores.base import MAX_SIZE
-from memenvs.baselines.networks.cores.catalogue import CORES, build_core, core_name, resolve_core
-from memenvs.baselines.networks.record import check_storable
+from memenvs.baselines.networks.cores.catalogue import (
+    CORES,
+    as_named,
+    build_core,
+    resolve_core,
+)
 from memenvs.baselines.networks.structured import make_policy
 from memenvs.baselines.results.records import TaskKey
-from memenvs.baselines.runs.config import RunConfig, parse_steps
+from memenvs.baselines.runs.resolving import resolve
 from memenvs.baselines.vector.environments import bare_view, make_vec_env
 from memenvs.support.names import suggestion
 
@@ -48,7 +53,7 @@ class Agent:
 
     @property
     def core_name(self) -> str:
-        return str(self.core) if self.core in STOCK else RunConfig(id="", core=self.core).agent
+        return name_of(located(self.core))
 
     def on(self, task: RunConfig, reach: int = 0) -> RunConfig:
         """The task's run with this agent, resolved. Attention sees back at least `reach` steps."""
@@ -65,9 +70,8 @@ class Agent:
                 )
             settings = {name: value for name, value in settings.items() if name in known}
         options = covering_window(self.core, reach) | options
-        return dataclasses.replace(
-            task, **agent, core_options=options, settings=settings, name=self.name
-        ).resolved()
+        own: dict[str, Any] = {"core_options": options, "settings": settings, "name": self.name}
+        return resolve(dataclasses.replace(task, **agent, **own))
 
 
 def agents(
@@ -134,7 +138,7 @@ def configs_on(
 def located(code: Core, folder: Path = Path()) -> Any:
     """A built-in name in small letters, or a user's class with its file's absolute path."""
     if not isinstance(code, str):
-        return core_name(code) if code in CORES.values() else code
+        return as_named(code)
     source, _, name = code.strip().rpartition(":")
     if not source:
         return name.lower()
@@ -145,14 +149,11 @@ def check_core(config: RunConfig) -> None:
     """Fail now if a resolved run's core cannot be built, or would pass for another."""
     if config.core is None:
         return
-    check_storable(core_options=config.core_options)
     kind, width = resolve_core(config.core), config.settings["hidden_size"]
     with torch.random.fork_rng(devices=[]):
         build_core(kind, width, width, **config.core_options)
     if kind not in CORES.values() and config.agent in (*CORES, *STOCK):
         raise ValueError(f"{config.agent} is the name of a built-in core; give your class another")
-    if (name := dataclasses.replace(config, core=kind).agent) != config.agent:
-        raise ValueError(f"{config.agent} is an alias of {name}; name that one")
 
 
 def covering_window(core: Core, reach: int) -> dict[str, Any]:

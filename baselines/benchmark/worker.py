@@ -18,15 +18,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import memenvs
+from memenvs.baselines.benchmark.processes import Answer, OnSteps
+from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.lifelong import run_method
-from memenvs.baselines.runs.training import Progress, RunConfig, train_run
-from memenvs.lifelong import Life
+from memenvs.baselines.runs.training import Progress, train_run
 from memenvs.support.files import COPIES
-from memenvs.support.guard import CODE, differences
-from memenvs.support.plugins import import_named
 
-PROBE_ROLLOUTS = 4
-PROBE_SECONDS = 0.5
+PACE_ROLLOUTS = 4
+PACE_SECONDS = 0.5
 SECONDS_TO_SAVE = 20.0  # after the input closes
 
 
@@ -44,10 +43,10 @@ class ThisProcess:
         return 1
 
     def run(self, job: Mapping[str, Any], on_steps: Callable[[int], object]) -> dict[str, Any]:
-        def report(progress: Progress) -> None:
+        def report(steps: int) -> None:
             if self._closed:
                 raise _Stop("interrupted")
-            on_steps(progress.steps)
+            on_steps(steps)
 
         return attempt(job, report)
 
@@ -74,10 +73,10 @@ def main() -> None:
     def answer(**message: Any) -> None:
         answers.write(json.dumps(message).encode() + b"\n")
 
-    def report(progress: Progress) -> None:
+    def report(steps: int) -> None:
         if closed.is_set():
             raise _Stop("interrupted")
-        answer(steps=progress.steps)
+        answer(steps=steps)
 
     threading.Thread(target=listen, daemon=True).start()
     while (line := jobs.get()) and not closed.is_set():
@@ -85,7 +84,7 @@ def main() -> None:
     os._exit(0)  # everything is saved, and tearing torch down takes a second
 
 
-def attempt(job: Mapping[str, Any], report: Callable[[Progress], None]) -> dict[str, Any]:
+def attempt(job: Mapping[str, Any], report: OnSteps) -> dict[str, Any]:
     """`perform`, with a failure as an answer."""
     try:
         return perform(job, report)
@@ -95,49 +94,51 @@ def attempt(job: Mapping[str, Any], report: Callable[[Progress], None]) -> dict[
         return {"error": reason, "diverged": isinstance(error, FloatingPointError)}
 
 
-def perform(job: Mapping[str, Any], report: Callable[[Progress], None]) -> dict[str, Any]:
-    """Take one run or life to its end or, for a job with no folder, time a few of its rollouts."""
+def perform(job: Mapping[str, Any], report: OnSteps) -> dict[str, Any]:
+    """Carry a job out."""
     if job["version"] != memenvs.__version__:
         raise ValueError(f"the worker has memenvs {memenvs.__version__}, not {job['version']}")
     if "directory" in job:  # on a cluster, the copies of the user's files
         os.chdir(job["directory"])
         COPIES.update(job["copies"])
         sys.path += [folder for folder in job["search"] if folder not in sys.path]
-    if "life" in job:
-        return _live(job, report)
-    if job["module"]:
-        import_named(job["module"])
-    config = RunConfig(**job["config"])
-    if changed := differences({CODE: job["code"]}, {CODE: config.configuration().code}):
-        raise ValueError(f"{changed[0]} since the benchmark began")
-    if job["folder"] is None:
-        return {"seconds_per_step": _probe(config)}
-    # The worker of a killed benchmark may still be saving.
-    train_run(config, job["folder"], resume=True, on_progress=report, wait=2 * SECONDS_TO_SAVE)
+    return WORK[job["kind"]](job["config"], job["folder"], report)
+
+
+def _train(config: dict[str, Any], folder: str, report: OnSteps) -> Answer:
+    train_run(
+        RunConfig(**config),
+        folder,
+        resume=True,
+        on_progress=lambda progress: report(progress.steps),
+        wait=2 * SECONDS_TO_SAVE,  # the worker of a killed benchmark may still be saving
+        curve=False,
+    )
     return {}
 
 
-def _live(job: Mapping[str, Any], report: Callable[[Progress], None]) -> dict[str, Any]:
-    def advance(life: Life, steps: int) -> None:
-        report(Progress(steps, life.scenario.steps, {}))
-
-    run_method(**job["life"], out=job["folder"], progress=advance)
+def _live(config: dict[str, Any], folder: str, report: OnSteps) -> Answer:
+    run_method(**config, out=folder, progress=lambda life, steps: report(steps))
     return {}
 
 
-def _probe(config: RunConfig) -> float:
+def _pace(config: dict[str, Any], no_folder: None, report: OnSteps) -> Answer:
+    """Time a few rollouts of a run."""
     marks = [(0, 0.0)]
 
     def mark(progress: Progress) -> None:
         marks.append((progress.steps, progress.row["cpu_seconds"]))
-        slow = len(marks) > 2 and marks[-1][1] - marks[1][1] > PROBE_SECONDS
-        if slow or len(marks) > PROBE_ROLLOUTS or progress.steps >= progress.total_steps:
+        slow = len(marks) > 2 and marks[-1][1] - marks[1][1] > PACE_SECONDS
+        if slow or len(marks) > PACE_ROLLOUTS or progress.steps >= progress.total_steps:
             raise _Stop
 
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(_Stop):
-        train_run(config, folder, on_progress=mark)
+        train_run(RunConfig(**config), folder, on_progress=mark)
     first = marks[min(1, len(marks) - 2)]  # the first rollout pays for warming up
-    return (marks[-1][1] - first[1]) / (marks[-1][0] - first[0])
+    return {"seconds_per_step": (marks[-1][1] - first[1]) / (marks[-1][0] - first[0])}
+
+
+WORK: dict[str, Callable[..., Answer]] = {"run": _train, "life": _live, "pace": _pace}
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,9 @@ from memenvs.engine.players import ReferenceAgent, player_names
 from memenvs.engine.setup import Setup
 from memenvs.engine.views import View
 from memenvs.evaluation.agents import as_agent, asker
-from memenvs.evaluation.arenas import mask_reader
+from memenvs.evaluation.foreign import MaskReader
 
+_NO_DIALS = ("view", "render_mode", "max_episode_steps")
 _NO_DATASETS = {
     "multiagent": "Minari stores single-agent episodes",
     "lifelong": "its episodes depend on the life so far; write a dataset of each of its tasks",
@@ -45,7 +46,7 @@ class Behaviour:
         greedy: bool,
     ) -> None:
         setup = _setup(env_id)
-        keywords = dict(keywords)
+        given, keywords = keywords, dict(keywords)
         players = player_names(setup) if setup else ["random"]
         self.noise = noise
         self._random = np.random.default_rng([seed, 1])
@@ -61,6 +62,8 @@ class Behaviour:
             self.name = Path(trained.name.rpartition(":")[2]).stem
             if trained.id == env_id:
                 keywords = trained.dials | keywords
+            dials = {name: value for name, value in given.items() if name not in _NO_DIALS}
+            trained.stage(env_id, dials)  # which refuses what it was not trained on
             if trained.view is not None:
                 keywords.setdefault("view", trained.view)
         if trained is None and (core is not None or greedy):
@@ -84,8 +87,9 @@ class Behaviour:
         # None plays another package's environment at random.
         self._agent = None if policy is None else as_agent(policy, spaces[1])
         self._ask = None if self._agent is None else asker(self._agent)
-        masked = trained is None or trained.trained.masked  # a run plays as it was trained
-        self._mask = mask_reader(self.env) if masked else lambda info: None
+        masked = trained is None or trained.config.masks  # a run plays as it was trained
+        reader = MaskReader.of(self.env)
+        self._mask: Callable[[Any], Any] = lambda info: reader.given([info])[0] if masked else None
 
     def reset(self) -> None:
         self._astray = False

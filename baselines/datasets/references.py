@@ -13,8 +13,8 @@ from memenvs.engine.players import ReferenceAgent
 from memenvs.engine.seeds import episode_seeds
 from memenvs.evaluation.arenas import Stage
 from memenvs.evaluation.drivers import play_singly
-from memenvs.evaluation.identity import is_task
 from memenvs.evaluation.results import summarise
+from memenvs.registry import is_task
 from memenvs.support.files import read_json, write_json
 from memenvs.support.guard import locked
 
@@ -31,14 +31,14 @@ def add_reference_scores(dataset: Any, episodes: int = REFERENCE_EPISODES) -> No
     path = Path(dataset.storage.data_path, "metadata.json")
     with locked(path.parents[1]):
         metadata = read_json(path)
-        recipe = metadata.get("memenvs", {})
-        if not recipe.get("dials") or not is_task(recipe["id"]):
+        source = metadata.get("memenvs", {})
+        if not source.get("dials") or not is_task(source["id"]):
             raise ValueError(
                 f"{dataset.id} can have no reference scores: they are only for datasets of a "
                 "memenvs task, and a task of your own must be registered first"
             )
         limit = dataset.env_spec and dataset.env_spec.max_episode_steps
-        write_json(path, metadata | _scores(recipe["id"], recipe["dials"], limit, episodes))
+        write_json(path, metadata | _scores(source["id"], source["dials"], limit, episodes))
 
 
 def scores_if_possible(env: Any, episodes: int) -> dict[str, float]:

@@ -17,11 +17,12 @@ from minari.dataset.minari_storage import MinariStorage
 from minari.storage import get_dataset_path
 
 import memenvs
+from memenvs import registry
 from memenvs.baselines.datasets.episodes import Episode, play_episode
 from memenvs.baselines.datasets.policies import Behaviour
 from memenvs.baselines.datasets.references import REFERENCE_EPISODES, scores_if_possible
 from memenvs.engine.seeds import FOREIGN_SEEDS, MAX_EPISODES, checked_seed, training_seed
-from memenvs.evaluation.identity import Configuration, user_code
+from memenvs.evaluation.identity import Configuration, file_digests, user_code
 from memenvs.support.files import PathLike, read_json, write_json
 from memenvs.support.guard import locked
 from memenvs.support.plugins import load_named
@@ -37,7 +38,7 @@ _NAME = re.compile(r"(?:[\w-]{2,}/)*[\w-]+", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Recipe:
+class _Source:
     """How a dataset was played, as its metadata has it under "memenvs"."""
 
     id: str
@@ -46,10 +47,10 @@ class _Recipe:
     policy: str
     noise: float
     seed: int
-    greedy: bool | None = None  # the first release did not record it
+    greedy: bool = False
     code: dict[str, str] = field(default_factory=dict)
 
-    def configuration(self, episodes: int, greedy: bool | None) -> Configuration:
+    def configuration(self, episodes: int) -> Configuration:
         settings = {"episodes": episodes, "noise": self.noise, "seed": self.seed}
         return Configuration(
             id=self.id,
@@ -57,7 +58,7 @@ class _Recipe:
             algo="dataset",
             dials=self.dials or {},
             view=self.view,
-            settings=settings | {"greedy": greedy if self.greedy is None else self.greedy},
+            settings=settings | {"greedy": self.greedy},
             code=self.code,
         )
 
@@ -65,7 +66,7 @@ class _Recipe:
 @dataclass(frozen=True)
 class _Metadata:
     total_episodes: int
-    memenvs: _Recipe
+    memenvs: _Source
 
 
 def write_dataset(
@@ -109,12 +110,14 @@ def write_dataset(
     checked_integer("reference_episodes", reference_episodes, 0, MAX_EPISODES)
     noise, seed = checked_number("noise", noise, 0, 1), checked_seed(seed)
     keywords = {**(dials or {}), **({} if view is None else {"view": view})}
+    module, colon, _ = id.rpartition(":")
+    id = module + colon + registry.resolve(id)  # Minari imports that module to make it again
     behaviour = Behaviour(id, policy, keywords, noise, seed, core, checked_flag("greedy", greedy))
     with behaviour.env:
         name = _default_name(id, behaviour) if name is None else _checked_name(name)
         root = Path(get_dataset_path() if out is None else out).expanduser().resolve()
         task, own = behaviour.task, not isinstance(policy, str | os.PathLike)
-        recipe = _Recipe(
+        source = _Source(
             id=task.setup.id if task else id,
             dials=task.setup.dial_values if task else None,
             view=task.view.name if task else None,
@@ -122,7 +125,8 @@ def write_dataset(
             noise=noise,
             seed=seed,
             greedy=greedy,
-            code=user_code(
+            code=file_digests(keywords)
+            | user_code(
                 id,
                 policy=type(policy) if own else None,
                 core=load_named(core) if isinstance(core, str) and ":" in core else core,
@@ -130,13 +134,13 @@ def write_dataset(
         )
         with locked(root / name) as folder:
             _recover(folder)
-            _check_room(folder, recipe, episodes, checked_flag("overwrite", overwrite))
+            _check_room(folder, source, episodes, checked_flag("overwrite", overwrite))
             with _draft(root, name) as draft:
                 storage = _new_storage(draft, behaviour)
                 first = training_seed(seed, _SEED_KEY)
                 first = first if task else first % FOREIGN_SEEDS
                 means = _fill(storage, behaviour, range(first, first + episodes), on_progress)
-                storage.update_metadata(_metadata(name, recipe, behaviour, means))
+                storage.update_metadata(_metadata(name, source, behaviour, means))
                 if task and reference_episodes:
                     storage.update_metadata(scores_if_possible(behaviour.env, reference_episodes))
         return minari.MinariDataset(root / name / "data")
@@ -158,7 +162,7 @@ def _checked_name(name: str) -> str:
     return name if re.search(r".-v\d+$", name) else f"{name}-v0"
 
 
-def _check_room(folder: Path, wanted: _Recipe, episodes: int, overwrite: bool) -> None:
+def _check_room(folder: Path, wanted: _Source, episodes: int, overwrite: bool) -> None:
     """Refuse to replace what is no dataset, or a dataset unasked. Say how that one differs."""
     path = folder / "data" / "metadata.json"
     if os.path.lexists(path.parent) and not path.is_file():
@@ -172,8 +176,8 @@ def _check_room(folder: Path, wanted: _Recipe, episodes: int, overwrite: bool) -
     except ValueError:
         found = ["memenvs cannot tell how it was played"]
     else:
-        theirs = stored.memenvs.configuration(stored.total_episodes, wanted.greedy)
-        found = theirs.differences(wanted.configuration(episodes, wanted.greedy))
+        theirs = stored.memenvs.configuration(stored.total_episodes)
+        found = theirs.differences(wanted.configuration(episodes))
     raise FileExistsError(
         f"the dataset {folder} already exists{': ' * bool(found)}{'; '.join(found[:5])}. "
         "So replace it (--overwrite), or choose another --name"
@@ -245,10 +249,10 @@ def _fill(
 
 
 def _metadata(
-    name: str, recipe: _Recipe, behaviour: Behaviour, means: dict[str, float]
+    name: str, source: _Source, behaviour: Behaviour, means: dict[str, float]
 ) -> dict[str, Any]:
     task = behaviour.task
-    record = {"format_version": FORMAT, "version": memenvs.__version__, **vars(recipe), **means}
+    record = {"format_version": FORMAT, "version": memenvs.__version__, **vars(source), **means}
     if task and task.view.is_text:
         record["instructions"] = task.setup.words.instructions()
     noisy = f", with {behaviour.noise:.1%} random actions" * bool(behaviour.noise)

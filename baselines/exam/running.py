@@ -8,25 +8,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from memenvs.baselines.algorithms.catalogue import IMITATION
 from memenvs.baselines.benchmark.cells import Cell
-from memenvs.baselines.benchmark.progress import Printer
-from memenvs.baselines.benchmark.running import REPORT
-from memenvs.baselines.benchmark.schedule import run_cells
+from memenvs.baselines.benchmark.tuning import run_cells
 from memenvs.baselines.benchmark.variants import Core, agents, located
+from memenvs.baselines.config.settings import IMITATION
 from memenvs.baselines.exam.syllabus import PROBES, SEEDS, STEPS, exam_cells
 from memenvs.baselines.networks.cores.catalogue import CORES
 from memenvs.baselines.networks.cores.checks import inspect_core
-from memenvs.baselines.report.comparison import compare
-from memenvs.baselines.report.folder import write_report
 from memenvs.baselines.report.profile import Profile
-from memenvs.baselines.results.folders import read_folders, read_run
-from memenvs.baselines.results.stored import with_rivals
-from memenvs.support.files import PathLike, write_json
+from memenvs.baselines.report.writing import REPORT, compared, write_report
+from memenvs.baselines.results.folders import read_run
+from memenvs.registry import is_task
+from memenvs.support.files import PathLike
 from memenvs.support.guard import locked
 from memenvs.support.ranges import checked_integer
+from memenvs.support.records import read_stored, write_stored
 
-FORMAT = 1
 EXAM_FILE = "exam.json"
 LONGER = 4  # times the budget, in the check that a capacity is the core's and not the optimiser's
 MAX_SEEDS = 100
@@ -40,6 +37,7 @@ class Exam:
 
     profile: Profile | None
     failures: dict[Path, str] = field(default_factory=dict)  # by run folder
+    file: Path | None = None  # that holds its capacities
 
     @property
     def capacities(self) -> dict[str, dict[str, int]]:
@@ -102,10 +100,12 @@ def run_exam(
     for cell in cells[:: len(cells) // len(chosen)]:
         _refuse_unfair(cell)
 
+    name = cells[0].config.algo_name
+    file = _exam_file(folder, name)
+
     def train(part: Sequence[Cell]) -> dict[Path, str]:
-        watcher = Printer() if verbose or estimate else None
         where: dict[str, Any] = {"workers": workers, "cluster": cluster}
-        return run_cells(part, folder, **where, estimate=estimate, watcher=watcher)
+        return run_cells(part, folder, **where, estimate=estimate, verbose=verbose)
 
     failures = train(cells)
     if estimate:
@@ -115,13 +115,11 @@ def run_exam(
     if longer and not failures:
         failures = train([lengthened(cell, _chosen_rate(cell, folder)) for cell in cells])
     with locked(folder):
-        found = compare(with_rivals(read_folders([folder])))
-        name = cells[0].config.algo_name
-        exam = Exam(next((one for one in found.profiles if one.algo == name), None), failures)
+        found = compared([folder])
+        exam = Exam(next((one for one in found.profiles if one.algo == name), None), failures, file)
         if exam.profile is None or {*exam.capacities} <= {*exam.profile.stored}:
             return Exam(None, failures)
-        record = {"format_version": FORMAT, **exam.profile.as_json(), "moved": exam.moved}
-        write_json(folder / EXAM_FILE, record)
+        write_stored("exam", file, exam.profile.as_json() | {"moved": exam.moved})
         write_report(found, folder / REPORT)
     return exam
 
@@ -137,6 +135,20 @@ def lengthened(cell: Cell, rate: float) -> Cell:
     name, steps = longer_name(config.name or config.agent), LONGER * (config.steps or 0)
     longer = dataclasses.replace(config, name=name, steps=steps)
     return dataclasses.replace(cell, config=longer, learning_rates=(rate,))
+
+
+def _exam_file(folder: Path, algo: str) -> Path:
+    """exam.json stays with the algorithm that it began with, and never loses a probe."""
+    for path in (folder / EXAM_FILE, folder / f"exam-{algo}.json"):
+        held: dict[str, Any] = read_stored("exam", path) if path.exists() else {"algo": algo}
+        if held.get("algo") == algo:
+            if lost := [one["id"] for one in held.get("probes", ()) if not is_task(one["id"])]:
+                raise ValueError(
+                    f"{path} has results on {lost[0]}, which is not registered, so they would be "
+                    "lost; name it too, with --probe module:id"
+                )
+            return path
+    raise ValueError(f"{path} is the exam of another algorithm; choose another folder")
 
 
 def _seeds(seeds: int | Sequence[int]) -> tuple[int, ...]:

@@ -11,13 +11,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from memenvs import registry
-from memenvs.baselines.algorithms.catalogue import IMITATION, STOCK, settings_class
-from memenvs.baselines.algorithms.settings import RolloutSettings
+from memenvs.baselines.algorithms.catalogue import settings_class
 from memenvs.baselines.benchmark.cells import Cell
 from memenvs.baselines.benchmark.variants import Agent, configs_on
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.config.settings import IMITATION, MEMORY_PPO, STOCK, RolloutSettings
 from memenvs.baselines.networks.cores.catalogue import resolve_core
-from memenvs.baselines.networks.record import MEMORY_PPO
-from memenvs.baselines.runs.config import RunConfig
 from memenvs.engine.setup import Setup
 from memenvs.engine.task import Ladder
 from memenvs.support.names import suggestion
@@ -72,6 +71,7 @@ def exam_cells(
         assert ladder is not None
         task = RunConfig(
             id=env_id,
+            module=module,
             algo=algo,
             steps=steps,
             settings=settings,
@@ -83,7 +83,7 @@ def exam_cells(
         configs = configs_on(task, agents, reach=reach, match_parameters=match_parameters, say=say)
         rates, beside = _RATES.get(task.algo_name, _OTHER_RATES), STORED.get(task.algo_name)
         stated = map(_with_its_window, configs)
-        columns.append([Cell(run, seeds, rates, module=module, beside=beside) for run in stated])
+        columns.append([Cell(run, seeds, rates, beside=beside) for run in stated])
     return [cell for row in zip(*columns, strict=True) for cell in row]
 
 

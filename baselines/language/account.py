@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from memenvs.baselines.language.budget import Budget, Stopped
-from memenvs.baselines.language.folder import FORMAT, Record, Transcript
+from memenvs.baselines.language.folder import Record, Transcript
 from memenvs.baselines.language.memories.llm import Messages
 from memenvs.baselines.language.models import (
     CUT_OFF,
@@ -20,6 +20,7 @@ from memenvs.baselines.language.models import (
     RequestFailed,
     TryAgain,
 )
+from memenvs.support.migrations import newest
 
 LONGEST_WAIT = 60.0  # seconds between tries, whatever the server asks for
 
@@ -47,7 +48,7 @@ class Account:
 
     def write(self, kind: str, **fields: Any) -> None:
         if not self._started and self._opening is not None:
-            self._transcript.append("start", format_version=FORMAT, **self._opening)
+            self._transcript.append("start", format_version=newest("transcript"), **self._opening)
             self._started = True
         self._transcript.append(kind, **fields)
 

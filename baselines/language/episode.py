@@ -11,6 +11,7 @@ from memenvs.baselines.language.game import Game
 from memenvs.baselines.language.models import Reply, RequestFailed
 from memenvs.baselines.language.shortening import SHORTENED, PromptWatch
 from memenvs.baselines.language.wording import WORDINGS, Wording
+from memenvs.evaluation.results import checked_score
 from memenvs.wrappers.text.base import NOW
 
 _CODE_COUNTS = ("tool_calls", "characters_written", "missing_variable_errors")
@@ -55,7 +56,7 @@ class Episode:
         counts = {name: info[name] for name in _CODE_COUNTS if game.is_code}
         return {
             "context": context,
-            "score": info["score"],
+            "score": checked_score(game.id, info["score"]),
             "is_success": info["is_success"],
             "total_reward": total_reward,
             "turns": game.witness.turns,

@@ -14,11 +14,11 @@ from typing import Any, TypedDict
 
 from memenvs.evaluation.identity import Configuration
 from memenvs.evaluation.results import RESULT_FILE
-from memenvs.support.files import check_format, read_text, write_json
-from memenvs.support.guard import locked
-from memenvs.support.records import convert, read_record
+from memenvs.support.files import read_text
+from memenvs.support.guard import locked, refuse_other_work
+from memenvs.support.migrations import newest, upgraded
+from memenvs.support.records import convert, read_stored, write_stored
 
-FORMAT = 2
 CONFIG_FILE = "chat.json"
 TRANSCRIPTS = "transcripts"
 MAX_TRANSCRIPT_BYTES = 2**31
@@ -39,7 +39,6 @@ class ChatRun:
     memory_options: dict[str, Any]
     temperature: float | None
     code: dict[str, str] = field(default_factory=dict)
-    # Format 1 has none of the rest, and its runs were played with these defaults.
     seeds: str = "evaluation"
     seed: int = 0
     moves: str = "text"
@@ -49,9 +48,9 @@ class ChatRun:
 
     @property
     def departures(self) -> dict[str, Any]:
-        """Those later settings that are not at their defaults."""
-        later = (f for f in dataclasses.fields(self) if f.default is not dataclasses.MISSING)
-        return {f.name: getattr(self, f.name) for f in later if getattr(self, f.name) != f.default}
+        """The ways of playing that are not at their defaults."""
+        ways = (f for f in dataclasses.fields(self) if f.default is not dataclasses.MISSING)
+        return {f.name: getattr(self, f.name) for f in ways if getattr(self, f.name) != f.default}
 
     @property
     def agent(self) -> str:
@@ -81,7 +80,7 @@ class ChatRun:
 
 
 def read_run(folder: Path) -> ChatRun:
-    return read_record(folder / CONFIG_FILE, ChatRun, FORMAT)
+    return convert(read_stored("chat", folder / CONFIG_FILE), ChatRun, folder / CONFIG_FILE)
 
 
 @contextlib.contextmanager
@@ -89,12 +88,12 @@ def claimed(folder: Path, run: ChatRun) -> Iterator[None]:
     """Hold the folder for this run, unless it holds some other."""
     path = folder / CONFIG_FILE
     with locked(folder):
-        others = (RESULT_FILE, "config.json", "life.json", "plan.json")
-        if not path.exists() and any((folder / name).exists() for name in others):
-            raise ValueError(f"{folder} holds a run of another kind; choose another folder")
+        refuse_other_work(folder, "a chat")
+        if not path.exists() and any((folder / n).exists() for n in (RESULT_FILE, "config.json")):
+            raise FileExistsError(f"{folder} holds a result or a model; choose another folder")
         if any((folder / TRANSCRIPTS).glob("*.jsonl")):
             read_run(folder).configuration.require(run.configuration, folder)
-        write_json(path, {"format_version": FORMAT, **dataclasses.asdict(run)})
+        write_stored("chat", path, dataclasses.asdict(run))
         yield
 
 
@@ -142,7 +141,8 @@ class Transcript:
         """The records. A line that a crash cut short is skipped, and its turn played again."""
         if not self.path.exists():
             return []
-        records = []
+        records: list[Record] = []
+        version: Record = {"format_version": newest("transcript")}
         for number, line in enumerate(read_text(self.path, MAX_TRANSCRIPT_BYTES).split("\n"), 1):
             try:
                 record = json.loads(line)
@@ -152,8 +152,8 @@ class Transcript:
             kind = convert(record, _Line, where)["type"]
             convert(record, _KINDS.get(kind, _Line), where)
             if kind == "start":
-                check_format(record, FORMAT, self.path)
-            records.append(record)
+                version = {"format_version": record.get("format_version")}
+            records.append(upgraded("transcript", record | version, self.path))
         return records
 
     def append(self, kind: str, **fields: Any) -> None:

@@ -18,11 +18,6 @@ from memenvs.tasks.knapsack import PersistentAgent, StatelessAgent
 from memenvs.wrappers import Memory, MemoryStore, MergeIdle
 
 
-def memory_settings(memory: MemoryLike, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Every option of this memory, with defaults for those not given."""
-    return dict(choose_memory(memory, options).options)
-
-
 class Witness(gym.Wrapper[str, str, str, str]):
     """Stands under the memory, where every turn passes, and lets a solver follow the episode."""
 
@@ -83,7 +78,7 @@ class Game:
             raise ValueError(
                 f"a model plays single-agent tasks and the code environment, not a {family} id"
             )
-        self.is_code = family == "code"
+        self.id, self.is_code = env_id, family == "code"
         if reserved := dials.keys() & {"view", "render_mode"}:
             raise ValueError(f"{min(reserved)} is not a dial: a model always plays the text view")
         if not isinstance(memory, MemoryChoice):

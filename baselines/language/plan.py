@@ -66,7 +66,10 @@ def make_plan(
     trials: int = 1,
 ) -> Plan:
     """The keywords are those of `chat`."""
-    env_id, choice = registry.entry(id).id, choose_memory(memory, memory_options or {})
+    env_id, choice = (
+        registry.entry(registry.resolve(id)).id,
+        choose_memory(memory, memory_options or {}),
+    )
     for name, value, known in (("seeds", seeds, SEEDS), ("moves", moves, MOVES)):
         if value not in known:
             raise ValueError(f"{name} must be one of {', '.join(known)}, not {value!r:.80}")

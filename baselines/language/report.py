@@ -18,9 +18,10 @@ from memenvs.baselines.language.models import CUT_OFF
 from memenvs.baselines.language.shortening import SHORTENED, PromptWatch
 from memenvs.engine.players import ReferenceAgent
 from memenvs.engine.setup import Setup
-from memenvs.evaluation.identity import Configuration, is_task
-from memenvs.evaluation.protocol import play
+from memenvs.evaluation.drivers import play
+from memenvs.evaluation.identity import Configuration
 from memenvs.evaluation.results import Episode, summarise
+from memenvs.registry import is_task
 
 # A count -> what a reader must know if it is not 0, and the mark on the run's name, if any.
 _WARNINGS = {
@@ -182,7 +183,7 @@ def make_report(folder: Path, run: ChatRun, episodes: int, stop_reason: str | No
         score=fmean(e.score for e in finished.values()) if finished else None,
         score_interval=interval(by_level(_scores(finished), run.trials)) if finished else None,
         success_rate=fmean(e.success for e in finished.values()) if finished else None,
-        moves=sum(end.get("moves", int(end["turns"])) for end in ends.values()),
+        moves=sum(end["moves"] for end in ends.values()),
         invalid_moves=sum(end["invalid_moves"] for end in ends.values()),
         memory_errors=sum(end["memory_errors"] for end in ends.values()),
         counts=dict(counts),

@@ -6,7 +6,7 @@ from typing import Any
 
 from memenvs.baselines.language.report import ChatReport
 from memenvs.evaluation.results import RESULT_FILE, result_record, summarise
-from memenvs.support.files import write_json
+from memenvs.support.records import read_stored, write_stored
 
 _FIGURES = (
     *("score_interval", "moves", "invalid_moves", "memory_errors", "counts"),
@@ -20,6 +20,9 @@ def write_result(report: ChatReport) -> None:
     assert run is not None
     if len(report.finished) < report.episodes or run.seeds == "training":
         return
+    path = report.folder / RESULT_FILE
+    if path.exists() and read_stored("result", path)["episodes"] > len(report.finished):
+        return  # a call that asks for fewer episodes leaves the larger result
     configuration = vars(report.configuration)
     record = result_record(
         summarise(list(report.finished.values())),
@@ -27,6 +30,7 @@ def write_result(report: ChatReport) -> None:
         env_id=run.id,
         dials=run.dials,
         view="text",
+        masks=run.moves == "choice",
         tuning=run.seeds == "tuning",
     )
     record |= {name: configuration[name] for name in ("algo", "settings", "options", "code")}
@@ -37,4 +41,4 @@ def write_result(report: ChatReport) -> None:
     record |= {"usage": report.usage, "warnings": report.warnings}
     if run.stream:
         record["episode_scores"] = [episode.score for episode in report.finished.values()]
-    write_json(report.folder / RESULT_FILE, record)
+    write_stored("result", path, record)

@@ -22,9 +22,10 @@ from memenvs.baselines.language.report import ChatReport, make_report
 from memenvs.baselines.language.results import write_result
 from memenvs.baselines.language.team import Team
 from memenvs.baselines.language.wording import WORDINGS
-from memenvs.evaluation.identity import user_code
+from memenvs.evaluation.identity import file_digests, user_code
 from memenvs.support.code import code_digest
 from memenvs.support.files import PathLike
+from memenvs.support.guard import FILE
 from memenvs.support.plugins import load_named
 from memenvs.support.ranges import checked_flag, checked_integer
 
@@ -110,7 +111,7 @@ def chat(
 
 def _model_for(endpoint: Any, name: str | None, plan: Plan) -> tuple[Model | None, ChatRun]:
     """The model, or None for the solver, and the run with all that tells it from others."""
-    code = user_code(plan.run.id) | plan.choice.code
+    code = user_code(plan.run.id) | file_digests(plan.run.dials) | plan.choice.code
     run = dataclasses.replace(plan.run, code=code)
     if name is not None and (isinstance(endpoint, Endpoint) or not str(name).strip()):
         raise ValueError("name is for a model that is a function, and must not be empty")
@@ -170,7 +171,11 @@ def _play(
 
 def _default_folder(run: ChatRun, given: dict[str, Any]) -> Path:
     config = {key: getattr(run, key) for key in ("id", "model", "memory", "temperature")}
-    code = {role: digest for role, digest in run.code.items() if role != "task"}
+    code = {
+        role: digest
+        for role, digest in run.code.items()
+        if role != "task" and not role.startswith(FILE)
+    }
     settings = config | given | run.departures | ({"code": code} if code else {})
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()
     names = [config[key].rstrip("/").rpartition("/")[2][:60] for key in ("id", "model", "memory")]

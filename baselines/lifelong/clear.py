@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from memenvs.baselines.algorithms.ppo.algorithm import MemoryPPO
+from memenvs.baselines.algorithms.ppo.model import MemoryPPO
 from memenvs.baselines.algorithms.rollout import Rollout
 from memenvs.baselines.lifelong.options import MAX_STORED, NUM_ENVS, own_options, ppo_keywords
 from memenvs.baselines.lifelong.precision import checked_bits
 from memenvs.baselines.lifelong.replay import Replay
 from memenvs.baselines.networks.policy import Prediction
 from memenvs.engine.state import Array
-from memenvs.lifelong.trees import load_tree, save_tree
 from memenvs.support.ranges import checked_integer, checked_number
+from memenvs.support.tensors import load_tree, save_tree
 
 REPLAY_FILE = "replay.safetensors"
 
@@ -41,7 +40,6 @@ class Clear(MemoryPPO):
         stored_limit: Bytes for both buffers. The reservoir then fills them, whatever its steps.
     """
 
-    FORMERLY: ClassVar[Mapping[str, Any]] = {"stored_bits": 32, "stored_limit": None}
     num_envs = NUM_ENVS
 
     def __init__(

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-import torch
 from gymnasium import spaces
 
-from memenvs.baselines.algorithms.imitation.lessons import check_size
-from memenvs.baselines.algorithms.imitation.offline import dataset_folder
+from memenvs.baselines.algorithms.lessons import (
+    Episode,
+    as_taken,
+    each_episode,
+    open_dataset,
+)
 from memenvs.baselines.lifelong.config import named_suite
 from memenvs.baselines.networks.encoder import Packer
-from memenvs.baselines.vector.adapters import pick
 from memenvs.engine.seeds import checked_seed, training_seed
+from memenvs.evaluation.foreign import pick
 from memenvs.lifelong.interface import Interface
 from memenvs.lifelong.pools import as_numbers, task_spaces
 from memenvs.lifelong.suites import SuiteLike
 
-Episode: TypeAlias = tuple[
-    torch.Tensor, torch.Tensor
-]  # packed observations, and the action on each
 INDEX = "{task}"
 
 
@@ -68,10 +68,7 @@ def dataset_names(given: Any, tasks: int) -> list[str]:
 
 def read_episodes(name: str, interface: Interface, task: int) -> list[Episode]:
     """A task's dataset, with observations as the suite shows them."""
-    folder = dataset_folder(name)
-    import minari
-
-    dataset, own = minari.MinariDataset(folder), interface.suite.tasks[task]
+    dataset, own = open_dataset(name), interface.suite.tasks[task]
     observed, acted = task_spaces(own, interface.view)
     space, packer = dataset.observation_space, Packer(interface.observation_space)
     is_box = isinstance(space, spaces.Box)
@@ -81,15 +78,11 @@ def read_episodes(name: str, interface: Interface, task: int) -> list[Episode]:
     other_task = setup and recorded and played != (setup.id, setup.dial_values)
     if shape != observed.shape or dataset.action_space != acted or other_task:
         raise ValueError(f"the dataset {name} is not of task {task} ({own.id}) in this view")
-    check_size(dataset.total_steps * packer.size * packer.dtype.itemsize, "use a smaller dataset")
     episodes = []
-    for episode in dataset.iterate_episodes():
+    for episode in each_episode(dataset, packer):
         seen: Any = episode.observations
         if not is_box:
             seen = [as_numbers(space, pick(seen, time)) for time in range(len(episode) + 1)]
         rows = packer.pack(interface.fit(np.asarray(seen)[:-1], task))
-        actions = np.asarray(episode.actions, np.int64) - getattr(acted, "start", 0)
-        episodes.append((torch.from_numpy(rows), torch.from_numpy(actions)))
-    if not episodes:
-        raise ValueError(f"the dataset {name} has no episodes")
+        episodes.append(Episode(rows, as_taken(episode.actions, acted)))
     return episodes

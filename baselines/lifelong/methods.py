@@ -49,7 +49,7 @@ def run_method(
     if references:
         measure_against(life, references)
     if importlib.util.find_spec("matplotlib"):
-        from memenvs.baselines.lifelong.plots import draw_life
+        from memenvs.baselines.report.life_picture import draw_life
 
         with locked(out) as folder:
             draw_life(life, folder / PICTURE)
@@ -68,6 +68,6 @@ def measure_against(life: Life, experts: Sequence[Life]) -> None:
 
 def _one_thread() -> contextlib.AbstractContextManager[Any]:
     """Our networks are quickest so, and a life is then the same here as on a worker."""
-    from memenvs.baselines.runs.training import torch_threads
+    from memenvs.baselines.networks.tensors import torch_threads
 
     return torch_threads(1)

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from memenvs.baselines.algorithms.descent import clear_gradients, take_step
-from memenvs.baselines.algorithms.imitation.offline import dataset_digest
-from memenvs.baselines.lifelong.datasets import Episode, dataset_names, read_episodes
+from memenvs.baselines.algorithms.lessons import Episode, dataset_digest, lessons_of
+from memenvs.baselines.lifelong.datasets import dataset_names, read_episodes
 from memenvs.baselines.lifelong.options import NUM_ENVS, own_options
 from memenvs.baselines.lifelong.references import FineTuning
 from memenvs.lifelong.sb3 import Sb3Learner, narrow_state
-from memenvs.lifelong.trees import load_tree, save_tree, tensor_bytes
+from memenvs.support.guard import FILE
 from memenvs.support.ranges import checked_integer, checked_number
+from memenvs.support.tensors import load_tree, save_tree
 
 OFFLINE_FILE = "offline.safetensors"
 SELECTIONS = ("likely", "random", "none")
@@ -60,12 +60,12 @@ class OfflineReplay:
         self.interface = env.unwrapped.stream.interface
         self.datasets, self.selection = datasets, selection
         self.names = dataset_names(datasets, len(self.interface.suite))
-        self.digests = [dataset_digest(name) for name in self.names]
+        self.digests = {f"{FILE}datasets": "+".join(map(dataset_digest, self.names))}
         self.kept_steps = checked_integer("kept_steps", kept_steps, 1, 10**8)
         self.replay_weight = checked_number("replay_weight", replay_weight, 0.0, 1e6)
         self.model = FineTuning(env, seed=seed, **settings)
         self.player = Sb3Learner(self.model)
-        self.core_class, self.formerly = self.player.core_class, self.player.formerly
+        self.core_class = self.player.core_class
         self.kept: dict[int, list[Episode]] = {}
         self.updates = 0
 
@@ -118,10 +118,12 @@ class OfflineReplay:
 
     def hyperparameters(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in own_options(OfflineReplay) if name != "seed"}
-        return self.player.hyperparameters() | own | {"dataset_digests": self.digests}
+        return self.player.hyperparameters() | own
 
     def stored_bytes(self) -> int:
-        return tensor_bytes(part for kept in self.kept.values() for one in kept for part in one)
+        return sum(
+            e.observations.nbytes + e.actions.nbytes for kept in self.kept.values() for e in kept
+        )
 
     def save_state(self, folder: Path) -> None:
         self.player.save_state(folder)
@@ -130,20 +132,25 @@ class OfflineReplay:
     def load_state(self, folder: Path) -> None:
         self.player.load_state(folder)
         stored = load_tree(folder / OFFLINE_FILE)
-        self.kept, self.updates = stored["kept"], stored["updates"]
+        self.updates = stored["updates"]
+        for task, kept in stored["kept"].items():
+            self.kept[task] = [
+                Episode(np.asarray(e[0]), np.reshape(np.asarray(e[1]), (-1, 1))) for e in kept
+            ]
 
     def _log_likelihoods(self, episodes: Sequence[Episode]) -> tuple[Tensor, Tensor]:
         """Of each episode's actions, and each one's length."""
-        policy = self.model.policy
-        observations, actions = (
-            pad_sequence([*parts]).to(policy.device) for parts in zip(*episodes, strict=True)
+        policy, lessons = self.model.policy, lessons_of(episodes)
+        parts = lessons.observations, lessons.actions, lessons.taught, lessons.lengths
+        observations, actions, taught, lengths = (
+            torch.tensor(p, device=policy.device) for p in parts
         )
-        lengths = torch.tensor([len(taken) for _, taken in episodes], device=policy.device)
-        times = torch.arange(len(actions), device=policy.device)[:, None]
-        starts = (times == 0).repeat(1, len(episodes))
+        starts = torch.zeros_like(taught)
+        starts[0] = True
         outputs, _ = policy(observations, policy.initial_state(len(episodes)), starts)
-        scores = policy.distribution.score(outputs[..., :-1], None, actions[..., None])[0]
-        return (scores * (times < lengths)).sum(0), lengths
+        return (policy.distribution.score(outputs[..., :-1], None, actions)[0] * taught).sum(
+            0
+        ), lengths
 
 
 def _drawn(episodes: Sequence[Episode], steps: int, random: np.random.Generator) -> list[Episode]:

@@ -6,8 +6,8 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from memenvs.baselines.algorithms.ppo.algorithm import MemoryPPO
-from memenvs.baselines.algorithms.ppo.settings import Settings
+from memenvs.baselines.algorithms.ppo.model import MemoryPPO
+from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.lifelong.recipes import Recipe, recipe_for
 from memenvs.lifelong.stream import Stream
 from memenvs.support.names import suggestion
@@ -28,6 +28,8 @@ PPO_SETTINGS: dict[str, Any] = {
     "gae_lambda": 0.4,
     "ent_coef": 0.1,
     "vf_coef": 1.0,
+    "drift_coef": 0.0,
+    "muon_scale": 0.0,
 }
 
 
@@ -39,13 +41,12 @@ def own_options(method: type[Any]) -> dict[str, Any]:
 
 def ppo_keywords(method: type[Any], given: dict[str, Any], env: Any = None) -> dict[str, Any]:
     """The settings for `env`'s suite under those given, or ValueError for an unknown name."""
-    known = [*own_options(method), *own_options(MemoryPPO), *Settings.names()]
+    known = [*own_options(method), *own_options(MemoryPPO), *MemoryPPOSettings.names()]
     for name in given:
         if name not in known:
             hint = suggestion(name, known) or f"; choose from {', '.join(known)}"
             raise ValueError(f"{method.__name__} has no option {name!r}{hint}")
-    # The methods were tuned and published before the settings in FORMERLY were added.
-    keywords = {"core": CORE, **Settings.FORMERLY, **PPO_SETTINGS, **_tuned(env), **given}
+    keywords = {"core": CORE, **PPO_SETTINGS, **_tuned(env), **given}
     if keywords["core"] == CORE:
         keywords["core_options"] = {"window": WINDOW, **(given.get("core_options") or {})}
     return keywords

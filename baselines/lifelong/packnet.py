@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from memenvs.baselines.algorithms.ppo.algorithm import MemoryPPO
+from memenvs.baselines.algorithms.ppo.model import MemoryPPO
 from memenvs.baselines.algorithms.rollout import Rollout
 from memenvs.baselines.lifelong.options import NUM_ENVS, own_options, ppo_keywords
-from memenvs.lifelong.trees import load_tree, save_tree, tensor_bytes
 from memenvs.support.ranges import checked_number
+from memenvs.support.tensors import load_tree, save_tree, tensor_bytes
 
 PACKNET_FILE = "packnet.safetensors"
 FREE = torch.iinfo(torch.int16).max  # the owner of a weight that no block has kept

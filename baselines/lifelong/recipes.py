@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from memenvs.evaluation.protocol import EPISODES
+from memenvs.evaluation.results import EPISODES
 from memenvs.lifelong.suites import SKILLS_STEPS
 
 STORED_BUDGET = 1_000_000  # bytes beyond one network, on Skills
@@ -81,5 +81,5 @@ MIXED = Recipe(
 
 
 def recipe_for(suite: str, masks: bool) -> Recipe:
-    """Mixed was tuned with masks. Without them it keeps the settings that it was released with."""
+    """Mixed was tuned with masks. Without them it has the settings of the Fetch suites."""
     return SKILLS if suite == "Skills" else MIXED if suite == "Mixed" and masks else Recipe()

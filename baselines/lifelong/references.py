@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from memenvs.baselines.algorithms.ppo.algorithm import MemoryPPO
+from memenvs.baselines.algorithms.ppo.model import MemoryPPO
 from memenvs.baselines.lifelong.options import NUM_ENVS, ppo_keywords
 from memenvs.engine.seeds import training_seed
 from memenvs.lifelong.sb3 import Sb3Learner, narrow_state
-from memenvs.lifelong.trees import tensor_bytes
+from memenvs.support.tensors import tensor_bytes
 
 
 class FineTuning(MemoryPPO):
@@ -38,7 +38,7 @@ class Experts:
         self.settings = settings
         self.experts: dict[int, Sb3Learner] = {}
         self.set_task(0)
-        self.core_class, self.formerly = self.current.core_class, self.current.formerly
+        self.core_class = self.current.core_class
 
     def set_task(self, task: int) -> None:
         if task not in self.experts:

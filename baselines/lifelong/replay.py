@@ -13,7 +13,7 @@ from memenvs.baselines.algorithms.rollout import Rollout
 from memenvs.baselines.lifelong.options import MAX_STORED
 from memenvs.baselines.lifelong.precision import halved, quantised
 from memenvs.engine.state import Array
-from memenvs.lifelong.trees import tensor_bytes
+from memenvs.support.tensors import tensor_bytes
 
 
 class Replay:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,9 +12,7 @@ import torch
 from memenvs.baselines.networks.actions import Categorical
 from memenvs.engine.state import Array
 from memenvs.engine.views import View
-
-if TYPE_CHECKING:
-    from memenvs.baselines.networks.policy import MemoryPolicy
+from memenvs.evaluation.networks import check_finite
 
 
 @dataclass
@@ -22,12 +20,13 @@ class Predictor:
     """What `predict` needs beside the weights."""
 
     view: View | None = None  # of the task, if masks can be worked out from its observations
+    use_masks: bool = True
     masked: bool = False  # whether a mask has ruled out an action in training
     random: np.random.Generator = field(default_factory=np.random.default_rng)
 
     def predict(
         self,
-        policy: MemoryPolicy,
+        policy: Any,
         observation: Any,
         state: tuple[Array, ...] | None,
         episode_start: Any,
@@ -38,6 +37,13 @@ class Predictor:
         batched = policy.packer.is_batch(observation)
         rows = policy.packer.pack(observation)
         if state is None:
+            under_way = episode_start is not None and not np.all(episode_start)
+            if under_way and policy.initial_state(1):
+                raise ValueError(
+                    "state is None in the middle of an episode, so the memory would be lost; pass "
+                    "back the state that predict gave. sb3_contrib's maskable evaluate_policy "
+                    "does not: use Stable-Baselines3's"
+                )
             memory, starts = policy.initial_state(len(rows)), np.ones(len(rows), bool)
         else:
             memory = tuple(torch.tensor(part, device=policy.device) for part in state)
@@ -47,6 +53,7 @@ class Predictor:
                 raise ValueError(f"state is for {len(memory[0])} environments, not {len(rows)}")
         with torch.no_grad():
             outputs, memory = policy.step(rows, memory, starts)
+        check_finite(outputs[:, :-1])
         uniforms = self.random.random((len(rows), distribution.parts))
         masks = self._masks(distribution, rows, action_masks)
         sampled = distribution.sample(outputs[:, :-1], masks, None if deterministic else uniforms)
@@ -63,7 +70,7 @@ class Predictor:
                     f"not {masks.shape}"
                 )
             return np.asarray(masks.reshape(-1, size) != 0)
-        if self.view is not None:
+        if self.view is not None and self.use_masks:
             return masks_in_view(self.view, rows)
         if self.masked:
             warnings.warn("this model was trained with masks; pass action_masks=", stacklevel=4)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import torch
 from stable_baselines3.common.utils import get_device
-from torch import Tensor, nn
+from torch import nn
 
 from memenvs.support.files import PathLike
 from memenvs.support.tensors import Tensors
@@ -39,17 +40,6 @@ def seeded_torch(seed: int, device: torch.device) -> Iterator[None]:
         yield
 
 
-def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
-    """The tensors, named "prefix/name"."""
-    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
-
-
-def under(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
-    """The inverse of `prefixed`, leaving out all other tensors."""
-    start = f"{prefix}/"
-    return {name[len(start) :]: t for name, t in tensors.items() if name.startswith(start)}
-
-
 def load_weights(network: nn.Module, weights: Tensors, source: PathLike) -> None:
     """Put stored weights into a network, or say why they do not fit."""
     try:
@@ -59,16 +49,27 @@ def load_weights(network: nn.Module, weights: Tensors, source: PathLike) -> None
         raise ValueError(f"the weights in {source} do not fit this network: {reason}") from None
 
 
-def optimizer_tensors(optimizer: torch.optim.Optimizer) -> Tensors:
-    """Adam's moments and step counts, named "parameter index/name"."""
-    state = optimizer.state_dict()["state"]
-    return {f"{index}/{name}": value for index in state for name, value in state[index].items()}
+def optimizer_state(optimizer: torch.optim.Optimizer) -> dict[str, Any]:
+    """Its moments and learning rates. All else about it comes from the code that makes it."""
+    rates = [group["lr"] for group in optimizer.param_groups]
+    return {"state": optimizer.state_dict()["state"], "rates": rates}
 
 
-def restore_optimizer(optimizer: torch.optim.Optimizer, tensors: Tensors) -> None:
-    """The inverse of `optimizer_tensors`."""
-    state: dict[int, Tensors] = {}
-    for key, tensor in tensors.items():
-        index, name = key.split("/")
-        state.setdefault(int(index), {})[name] = tensor
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+def restore_optimizer(optimizer: torch.optim.Optimizer, saved: Mapping[str, Any]) -> None:
+    """The inverse of `optimizer_state`."""
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": saved["state"]})
+    for group, rate in zip(optimizer.param_groups, saved["rates"], strict=False):
+        group["lr"] = rate
+
+
+@contextlib.contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
+    """Run torch on this many threads, and without denormals, which slow fading memories down."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(before)

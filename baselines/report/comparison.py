@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from memenvs.baselines.config.run import AIDS
 from memenvs.baselines.report.grouping import Entry, entries_of
-from memenvs.baselines.report.kinds import kind_of
 from memenvs.baselines.report.profile import Profile, is_exam, ladder_of, profiles
+from memenvs.baselines.results.anchors import Anchors, anchors, newest_version
 from memenvs.baselines.results.records import Planned, Results, Run, TaskKey, task_of
-from memenvs.baselines.results.stored import Anchors, anchors, newest_version, version_for
-from memenvs.baselines.runs.aids import AIDS
+from memenvs.engine.setup import Setup
+from memenvs.engine.task import KINDS
 from memenvs.lifelong.life import Life
 from memenvs.support.ranges import checked_integer
 
 SOLVED = 0.9  # the scaled score at which a seed counts as solved
 BUDGET_TOLERANCE = 0.02  # runs end on a whole rollout, so equal budgets can differ a little
+OTHER = "other"  # the kind of memory of a task that declares none
+NO_MASKS = "no masks"
 MAX_TASKS, MAX_AGENTS = 200, 40
 
 
@@ -56,24 +60,33 @@ class Comparison:
         return [score for score in scaled if score is not None]
 
     @cached_property
-    def aids(self) -> dict[str, list[str]]:
-        """For each aided agent, the aids that it had on any task."""
-        used: dict[str, set[str]] = {agent: set() for agent in self.agents}
-        for (_, agent), entry in self.entries.items():
-            if agent in used and entry.runs:
-                used[agent].update(entry.runs[0].aids)
-        return {agent: [aid for aid in AIDS if aid in own] for agent, own in used.items() if own}
+    def help(self) -> dict[str, tuple[str, ...]]:
+        """For each agent: its aids on any task, and whether it lacked masks that another had."""
+        firsts = {key: entry.runs[0] for key, entry in self.entries.items() if entry.runs}
+        masked = {task for (task, _), run in firsts.items() if run.masks}
+        had: dict[str, set[str]] = {agent: set() for _, agent in self.entries}
+        for (task, agent), run in firsts.items():
+            had[agent].update(run.aids, [NO_MASKS] * (task in masked and not run.masks))
+        return {
+            agent: tuple(h for h in (*AIDS, NO_MASKS) if h in own) for agent, own in had.items()
+        }
+
+    @cached_property
+    def leagues(self) -> list[list[str]]:
+        """The agents that had the same help, and so can be ranked together. The plainest first."""
+        kinds = dict.fromkeys(self.help[run.label] for run in self.runs if run.label in self.agents)
+        ordered = sorted(kinds, key=lambda kind: (len({*kind} - {NO_MASKS}), len(kind))) or [()]
+        league = {a: self.help[a] if self.help[a] in kinds else ordered[0] for a in self.agents}
+        return [[agent for agent in self.agents if league[agent] == kind] for kind in ordered]
 
     @property
     def rivals(self) -> list[str]:
-        """Those that are ranked together: the plain agents, or all if none of those has a run."""
-        plain = [agent for agent in self.agents if agent not in self.aids]
-        return plain if any(run.label in plain for run in self.runs) else self.agents
+        """Those of the main ranking."""
+        return self.leagues[0]
 
-    def set_apart(self) -> Comparison:
-        """The aided agents that are no rivals of the rest, as a comparison of their own."""
-        rivals = self.rivals
-        return replace(self, agents=[agent for agent in self.agents if agent not in rivals])
+    def set_apart(self) -> list[Comparison]:
+        """Each other league, as a comparison of its own."""
+        return [replace(self, agents=league) for league in self.leagues[1:]]
 
     def common(self) -> tuple[list[str], list[TaskKey]]:
         """The largest block of rivals x tasks with no gap, since only equal tasks can be ranked."""
@@ -91,11 +104,10 @@ class Comparison:
 def compare(results: Results, scores_version: int | None = None) -> Comparison:
     """Group what was read. Tuning runs are kept apart, and never count as results.
 
-    `scores_version` chooses the reference scores to scale by. Unless given it is the newest, or
-    for published runs alone the one that they were published with.
+    `scores_version` chooses the reference scores to scale by. Unless given it is the newest.
     """
     if scores_version is None:
-        scores_version = version_for(results.runs)
+        scores_version = newest_version()
     checked_integer("the version of the reference scores", scores_version, 1, newest_version())
     tuning = [run for run in results.runs if run.tuning]
     finals = [run for run in results.runs if not run.tuning]
@@ -159,3 +171,17 @@ def _mark_budgets(row: Sequence[Entry]) -> None:
         for entry in row:
             differs = entry.steps is None or abs(entry.steps - usual) > BUDGET_TOLERANCE * usual
             entry.unequal = bool(entry.runs) and differs
+
+
+def kind_of(task: TaskKey, runs: Iterable[Run] = ()) -> str:
+    """One of `KINDS`, as the task declares it or its runs say that it does, or "other"."""
+    if carried := next((run.kind for run in runs if run.kind in KINDS), None):
+        return carried
+    try:
+        own = Setup(task.id)
+    except ValueError:  # not a task, or a user's that has not been imported
+        return OTHER
+    if callable(own.task.kind):
+        with contextlib.suppress(ValueError):  # its dials may name a file that is gone
+            own = Setup(task.id, task.dials)
+    return own.task.kind_at(own.dials) or OTHER

@@ -8,6 +8,7 @@ import itertools
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -18,6 +19,7 @@ from matplotlib.lines import Line2D
 
 from memenvs.baselines.report.markup import Figure
 from memenvs.baselines.results.records import Run
+from memenvs.support.files import PathLike, write_atomically
 
 WIDTH = 7.0  # inches: the text of a two-column paper
 GREY = "#8a8f98"
@@ -128,6 +130,14 @@ def rendered(canvas: Canvas, after: str, caption: str) -> Figure:
     canvas.savefig(png, format="png", dpi=200)
     canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return Figure(after, caption, png.getvalue(), pdf.getvalue())
+
+
+def save(canvas: Canvas, path: PathLike) -> Path:
+    """Write one picture, in the format that its name asks for."""
+    picture = io.BytesIO()
+    canvas.savefig(picture, format=Path(path).suffix[1:].lower() or "png", dpi=150)
+    write_atomically(path, picture.getvalue())
+    return Path(path)
 
 
 def panels(count: int, ylabel: str, height: float = 1.95) -> tuple[Canvas, list[Axes]]:

@@ -46,11 +46,13 @@ def entries_of(
     variants, groups = [], []
     expected = {(task_of(plan), plan.name or plan.agent) for plan in planned}
     for (task, _), found in places.items():
-        for configuration, alike in by_configuration(_configured(found)).items():
+        for configuration, alike in by_configuration(
+            (run.configuration, run) for run in found
+        ).items():
             # Two agents of a plan can be the same on one task. Then both have all of its runs.
             asked = dict.fromkeys(run.label for run in alike if (task, run.label) in expected)
             for name in asked or [next((run.name for run in alike if run.name), alike[0].agent)]:
-                variants.append(Variant(task, name, configuration))
+                variants.append(Variant(task, name, configuration, bool(alike[0].aids)))
                 groups.append(alike)
     names = labels(variants, with_algorithm)
     made = {(v.task, name): alike for v, name, alike in zip(variants, names, groups, strict=True)}
@@ -81,7 +83,7 @@ def entries_of(
 def by_configuration(
     members: Iterable[tuple[Configuration, Member]],
 ) -> dict[Configuration, list[Member]]:
-    """Those stored without digests of their code join the one configuration that they can be."""
+    """Those whose code is not known join the one configuration that they can be."""
     groups: dict[Configuration, list[Member]] = {}
     for configuration, member in members:
         groups.setdefault(configuration, []).append(member)
@@ -94,20 +96,6 @@ def by_configuration(
         if len(hosts) == 1:
             groups[hosts[0]] += groups.pop(bare)
     return groups
-
-
-def _configured(runs: Sequence[Run]) -> list[tuple[Configuration, Run]]:
-    """A result that does not say its budget has that of its twin, which took the same steps."""
-
-    def as_taken(run: Run) -> Configuration:
-        return dataclasses.replace(run, budget=None, code={}).configuration
-
-    budgets = {as_taken(run): run.budget for run in runs if run.budget is not None}
-    filled = (
-        dataclasses.replace(run, budget=budgets.get(as_taken(run))) if run.budget is None else run
-        for run in runs
-    )
-    return [(run.configuration, run) for run in filled]
 
 
 def _grid_key(run: Run) -> tuple[TaskKey, bool, str]:

@@ -14,7 +14,7 @@ from memenvs.baselines.report import drawing, statistics
 from memenvs.baselines.report.drawing import GREY, WIDTH, Style
 from memenvs.baselines.report.lives import life_groups, task_scales
 from memenvs.baselines.report.markup import Figure
-from memenvs.baselines.results.lives import STORED, contest_of, is_stored
+from memenvs.baselines.results.lives import STORED_MARK, contest_of, is_stored
 from memenvs.engine.state import Array
 from memenvs.lifelong.life import Life
 
@@ -105,7 +105,7 @@ def _styles(methods: Methods) -> dict[str, Style]:
     looks, spare = dict(_LOOKS), drawing.spare_looks()
     return {
         label: Style(
-            *(looks.pop(seeds[0].method.removesuffix(STORED), None) or next(spare)),
+            *(looks.pop(seeds[0].method.removesuffix(STORED_MARK), None) or next(spare)),
             (-1 if is_stored(seeds[0]) else 1) * mixed,
         )
         for label, seeds in sorted(methods.items(), key=lambda pair: not is_stored(pair[1][0]))

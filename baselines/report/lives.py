@@ -11,8 +11,8 @@ import numpy as np
 from memenvs.baselines.report.cells import ABSENT, Table, mean_and_error, span
 from memenvs.baselines.report.grouping import by_configuration
 from memenvs.baselines.report.naming import differing, labelled, traits_of
+from memenvs.baselines.results.anchors import Anchors, anchors
 from memenvs.baselines.results.records import TaskKey
-from memenvs.baselines.results.stored import Anchors, anchors
 from memenvs.engine.state import Array
 from memenvs.evaluation.certificate import SMALLEST_GAP
 from memenvs.lifelong.life import Life

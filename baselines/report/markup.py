@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memenvs.baselines.report.cells import Best, Table
+from memenvs.support.migrations import upgraded
 
+PAGE = "report.html"
 TITLE = "memenvs report"
 SIGNATURE = '<meta name="generator" content="memenvs report">'
 LATEX_ROWS = 40  # to a page
@@ -44,6 +46,15 @@ class Figure(NamedTuple):
     caption: str
     png: bytes
     pdf: bytes
+
+
+class Document(NamedTuple):
+    """What each kind of report comes to."""
+
+    tables: Sequence[Table]
+    figures: Mapping[str, Figure]
+    notes: Sequence[str]
+    sheets: Mapping[str, str]  # CSV, by name
 
 
 def markdown_table(table: Table) -> str:
@@ -137,9 +148,13 @@ def page(
 
 
 def listed_files(text: str) -> list[str]:
-    """The files that a page says were written with it."""
+    """The files that were written with this page; none if it is no report's."""
+    if SIGNATURE not in text:
+        return []
     found = re.search(r'<meta name="files" content="([a-z0-9. -]*)">', text)
-    return re.findall(r"[a-z0-9-]+\.(?:tex|csv|png|pdf|md)", found[1]) if found else []
+    names = re.findall(r"[a-z0-9-]+\.(?:tex|csv|png|pdf|md)", found[1]) if found else []
+    record = {"format_version": 1 + bool(found), "files": names}
+    return [PAGE, *upgraded("report", record, PAGE)["files"]]
 
 
 def _after(table: Table, figures: Mapping[str, Figure]) -> list[tuple[str, Figure]]:

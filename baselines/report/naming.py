@@ -7,23 +7,25 @@ depart from its usual value. So the main agent keeps its plain name beside an ab
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import json
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from memenvs.baselines.algorithms.catalogue import IMITATION
+from memenvs.baselines.config.run import default_keywords
+from memenvs.baselines.config.settings import IMITATION, SETTINGS
 from memenvs.baselines.results.records import TaskKey, algorithm_of
-from memenvs.baselines.runs.aids import aids_of
-from memenvs.baselines.runs.config import RunConfig
 from memenvs.evaluation.identity import Configuration
+from memenvs.support.guard import FILE
 
 Traits = Mapping[str, str]
 RATE = "learning_rate"
 # These are never tuned for a task, so a difference between tasks counts too.
 _UNTUNED = ("core", "view", "core code", "algorithm code", "memory code")
+
+
+_BY_DIAL = {"mix": "mixed", "curriculum": "staged"}
 
 
 class Variant(NamedTuple):
@@ -32,6 +34,7 @@ class Variant(NamedTuple):
     task: TaskKey
     name: str
     configuration: Configuration
+    aided: bool
 
 
 def labels(variants: Sequence[Variant], with_algorithm: bool = True) -> list[str]:
@@ -39,7 +42,7 @@ def labels(variants: Sequence[Variant], with_algorithm: bool = True) -> list[str
     traits = [traits_of(variant.configuration) for variant in variants]
     families: dict[tuple[str, str | None], dict[TaskKey, list[int]]] = {}
     on_task: dict[tuple[TaskKey, str | None], list[int]] = {}
-    for place, (task, name, configuration) in enumerate(variants):
+    for place, (task, name, configuration, _) in enumerate(variants):
         algo = algorithm_of(configuration.algo)
         families.setdefault((name, algo), {}).setdefault(task, []).append(place)
         on_task.setdefault((task, algo), []).append(place)
@@ -58,7 +61,7 @@ def labels(variants: Sequence[Variant], with_algorithm: bool = True) -> list[str
         for task, details in _details(rows, usual, tuned=algo != "chat").items():
             for place, own in zip(family[task], details, strict=True):
                 kind = shown_algorithm(algo, with_algorithm)
-                if with_algorithm and algo != IMITATION and aids_of(variants[place].configuration):
+                if with_algorithm and algo != IMITATION and variants[place].aided:
                     kind.append("aided")
                 found[place] = labelled(name, [*kind, *own])
     return _numbered(found, variants)
@@ -78,17 +81,22 @@ def labelled(name: str, details: Sequence[str]) -> str:
 
 def traits_of(configuration: Configuration) -> dict[str, str]:
     """A configuration but for its task, as one flat table of short texts."""
-    settings, parent = configuration.settings, configuration.parent
+    table = configuration.table()
+    settings = table["settings"]
     values = {"core": configuration.agent, "view": configuration.view, "steps": configuration.steps}
     traits = {key: _text(value) for key, value in values.items() if value is not None}
     traits |= {key: _text(settings[key]) for key in sorted(settings)}
-    for key, value in sorted(configuration.options.items()):
+    for key, value in sorted(table["options"].items()):
         traits[f"option {key}" if key in traits else key] = _text(value)
-    traits |= {f"mixed {dial}": _text(values) for dial, values in configuration.mix.items()}
-    traits |= {f"staged {dial}": _text(each) for dial, each in configuration.curriculum.items()}
-    traits |= {f"{role} code": digest[:6] for role, digest in configuration.code.items()}
-    if parent:
-        traits["parent"] = hashlib.sha256(_text(parent).encode()).hexdigest()[:6]
+    for key, value in table["training"].items():
+        if key in _BY_DIAL:
+            traits |= {f"{_BY_DIAL[key]} {dial}": _text(each) for dial, each in value.items()}
+        elif isinstance(value, dict):
+            traits[key] = hashlib.sha256(_text(value).encode()).hexdigest()[:6]
+        elif key != "aids":
+            traits[key] = _text(value)
+    for role, digest in configuration.code.items():
+        traits[role if role.startswith(FILE) else f"{role} code"] = digest[:6]
     return traits
 
 
@@ -157,14 +165,12 @@ def _usual(namesakes: Sequence[Traits], others: Sequence[Traits], like: Configur
 
 
 def _defaults(like: Configuration) -> Traits:
-    """What `memenvs train` would use. A name from a file is never resolved, as that runs code."""
-    if like.algo and ":" not in like.id + like.algo + like.agent:
-        with contextlib.suppress(ValueError):  # not one of our algorithms
-            core = None if like.agent == like.algo else like.agent
-            run = RunConfig(id=like.id, core=core, algo=like.algo).resolved()
-            found = {"steps": run.steps, **run.settings, **run.core_options}
-            return {key: _text(value) for key, value in found.items()}
-    return {}
+    """What `memenvs train` would use, if the algorithm is one of ours."""
+    if like.algo is None or like.algo not in SETTINGS:
+        return {}
+    usual = default_keywords(like.id, like.agent, SETTINGS[like.algo])
+    found = {"steps": usual["steps"], **usual["settings"], **usual["core_options"]}
+    return {key: _text(value) for key, value in found.items()}
 
 
 def _numbered(found: Sequence[str], variants: Sequence[Variant]) -> list[str]:

@@ -12,15 +12,16 @@ from typing import Any
 import numpy as np
 
 from memenvs import registry
-from memenvs.baselines.algorithms.catalogue import IMITATION
-from memenvs.baselines.networks.record import MEMORY_PPO
+from memenvs.baselines.config.run import CURRICULUM, TEACHER, RunConfig
+from memenvs.baselines.config.settings import IMITATION, MEMORY_PPO
 from memenvs.baselines.report.grouping import Entry, entries_of
+from memenvs.baselines.results.anchors import anchors
 from memenvs.baselines.results.records import Planned, Run, TaskKey
-from memenvs.baselines.results.stored import anchors
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array
 from memenvs.engine.task import Ladder
-from memenvs.evaluation.identity import is_task, preset_dials
+from memenvs.evaluation.identity import preset_dials
+from memenvs.registry import is_task
 from memenvs.support.records import as_json
 
 PASS = 0.9  # the share of the gap, from the memoryless ceiling to 1, that passes a rung
@@ -102,7 +103,7 @@ def profile(runs: Iterable[Run], planned: Iterable[Planned] = ()) -> Profile:
 
 def profiles(runs: Iterable[Run], planned: Iterable[Planned] = ()) -> list[Profile]:
     """A profile for each algorithm that has finished runs of the exam, imitation first."""
-    exams = [dataclasses.replace(run, dials=_off_ladder(run)) for run in runs if is_exam(run)]
+    exams = [_without_rung(run) for run in runs if is_exam(run)]
     plans = [dataclasses.replace(p, dials=_off_ladder(p)) for p in planned if ladder_of(p.id)]
     algos = dict.fromkeys(run.algo or MEMORY_PPO for run in exams if not run.tuning)
     return [
@@ -121,9 +122,10 @@ def ladder_of(env_id: str) -> Ladder | None:
 
 
 def is_exam(run: Run) -> bool:
-    """Whether a run was trained on a mix of a ladder's rungs, and scored on each."""
+    """Whether a run had a mix of a ladder's rungs and no other aid, and was scored on each."""
     ladder = ladder_of(run.id) if run.mix else None
-    if ladder is None or [*run.mix] != [ladder.dial]:
+    plain = {*run.aids} <= {CURRICULUM, *[TEACHER] * (run.algo == IMITATION)}
+    if ladder is None or not plain or [*run.mix] != [ladder.dial]:
         return False
     rungs, scored = run.mix[ladder.dial], _swept(run, ladder)
     return bool(rungs) and all(type(r) is int and (r in scored or run.tuning) for r in rungs)
@@ -140,10 +142,15 @@ def _ladder(entry: registry.Entry) -> Ladder | None:
     return Setup(entry.id).task.ladder
 
 
-def _off_ladder(record: Run | Planned) -> dict[str, Any]:
+def _off_ladder(record: Run | Planned | RunConfig) -> dict[str, Any]:
     """The rung at which a run's plain score was taken makes no difference to the exam."""
     ladder = ladder_of(record.id)
     return {name: value for name, value in record.dials.items() if ladder and name != ladder.dial}
+
+
+def _without_rung(run: Run) -> Run:
+    config = run.config and dataclasses.replace(run.config, dials=_off_ladder(run.config))
+    return dataclasses.replace(run, dials=_off_ladder(run), config=config)
 
 
 def _swept(run: Run, ladder: Ladder) -> dict[int, float]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from memenvs.baselines.networks.record import MEMORY_PPO
+from memenvs.baselines.config.settings import MEMORY_PPO
 from memenvs.baselines.report import cells, statistics
 from memenvs.baselines.report.cells import ABSENT, Table, bold_if, bold_note, number, span
 from memenvs.baselines.report.pairs import all_pairs, pair_table

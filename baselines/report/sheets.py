@@ -81,7 +81,8 @@ def _run_row(found: Comparison, run: Run) -> dict[str, Any]:
         | {key: json.dumps(getattr(run, key)) for key in ("dials", "core_options", "wrappers")}
         | {"core": run.agent, "algo": run.algo, "budget": run.budget}
         | {key: json.dumps(getattr(run, key)) for key in ("options", "mix", "code")}
-        | {"curriculum": json.dumps(run.curriculum), "aids": ", ".join(run.aids)}
+        | {"curriculum": json.dumps(run.config.curriculum if run.config else {})}
+        | {"aids": ", ".join(run.aids), "masks": run.masks}
     )
 
 

@@ -41,11 +41,6 @@ class Estimate(NamedTuple):
         return Estimate(self.value - other.value, draws, self.replicated and other.replicated)
 
 
-def aggregate(tasks: Scores) -> Aggregate:
-    """The interquartile mean of each task's scores."""
-    return interquartile_mean(tasks).summary
-
-
 def interquartile_mean(tasks: Scores) -> Estimate:
     """Every task weighs the same, however many seeds it has."""
     return _estimate(tasks, _middle_half)

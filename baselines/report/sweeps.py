@@ -35,11 +35,11 @@ def sweeps(found: Comparison) -> list[Sweep]:
     def sweep_of(task: TaskKey, dial: str, retrained: bool) -> Sweep:
         if retrained:
             others = {name: value for name, value in task.dials.items() if name != dial}
-            task = TaskKey.of(task.id, others)
+            task = TaskKey.of(task.id, others, task.files)
         return made.setdefault((task, dial, retrained), Sweep(task.label, dial, retrained))
 
     for (task, agent), entry in found.entries.items():
-        for dial, value in task.dials.items() if entry.runs else ():
+        for dial, value in task.shown.items() if entry.runs else ():
             sweep = sweep_of(task, dial, True)
             sweep.scores.setdefault(agent, {})[json.dumps(value)] = entry.scores
             if ends := found.anchors.get(task):

@@ -17,16 +17,16 @@ from memenvs.baselines.report.cells import (
     number,
     span,
 )
-from memenvs.baselines.report.comparison import SOLVED, Comparison
+from memenvs.baselines.report.comparison import NO_MASKS, OTHER, SOLVED, Comparison
 from memenvs.baselines.report.grouping import Entry
-from memenvs.baselines.report.kinds import KINDS, OTHER
 from memenvs.baselines.report.lives import lifelong
 from memenvs.baselines.report.pairs import Pair, all_pairs, pair_table
 from memenvs.baselines.report.profile_tables import printed_tables, profile_tables, suffixes
 from memenvs.baselines.report.statistics import RESAMPLES, Estimate, Scores, leaders
 from memenvs.baselines.results.records import TaskKey, task_of
+from memenvs.engine.task import KINDS
 from memenvs.engine.words import join
-from memenvs.evaluation.protocol import EPISODES
+from memenvs.evaluation.results import EPISODES
 
 PAGE_WIDTH = 100  # characters of a table that a page holds in type that can be read
 
@@ -40,25 +40,15 @@ def all_tables(found: Comparison) -> list[Table]:
         for exam, suffix in zip(found.profiles, suffixes(found.profiles), strict=True)
         for table in profile_tables(exam)
     ]
-    makers = (
-        ranking,
-        aided_ranking,
-        pairwise,
-        scores,
-        scaled_scores,
-        profile,
-        solved,
-        costs,
-        training,
-    )
-    tables += [make(found) for make in makers] + [lifelong(found.lives)]
+    makers = (pairwise, scores, scaled_scores, profile, solved, costs, training)
+    tables += [*rankings(found)] + [make(found) for make in makers] + [lifelong(found.lives)]
     return [fitted(table) for table in tables if table.rows]
 
 
 def main_tables(found: Comparison) -> list[Table]:
     """The few for a terminal."""
     tables = [table for exam in found.profiles for table in printed_tables(exam)]
-    tables += [fitted(scores(found)), ranking(found), aided_ranking(found), lifelong(found.lives)]
+    tables += [fitted(scores(found)), *rankings(found), lifelong(found.lives)]
     return [table for table in tables if table.rows]
 
 
@@ -123,8 +113,8 @@ def ranking(found: Comparison) -> Table:
         caption += f" Only tasks that these agents all have count: {_labels(tasks)}."
     if others := [agent for agent in found.rivals if agent not in agents]:
         caption += f" Not ranked, for lack of runs on them: {', '.join(others)}."
-    if apart := found.set_apart().agents:
-        caption += f" Aided agents are ranked apart: {', '.join(apart)}."
+    if apart := [agent for league in found.leagues[1:] for agent in league]:
+        caption += f" Agents that had other help are ranked apart: {', '.join(apart)}."
     caption += _aids_note(found, agents)
     if any("†" in row[1] for row in rows):
         caption += " † Unequal or unknown training budget on some task."
@@ -132,8 +122,16 @@ def ranking(found: Comparison) -> Table:
     return Table("ranking", "Ranking", caption + bold_note(rows), header, rows)
 
 
-def aided_ranking(found: Comparison) -> Table:
-    return ranking(found.set_apart())._replace(name="aided", title="Ranking of aided agents")
+def rankings(found: Comparison) -> list[Table]:
+    """One for each league."""
+    tables = [ranking(found)]
+    for league in found.set_apart():
+        had = found.help[league.agents[0]]
+        name = "unmasked" if had == (NO_MASKS,) else "aided"
+        earlier = sum(table.name.startswith(name) for table in tables)
+        name += f"-{earlier + 1}" * bool(earlier)
+        tables.append(ranking(league)._replace(name=name, title=f"Ranking with {join(had)}"))
+    return tables
 
 
 def scores(found: Comparison) -> Table:
@@ -267,8 +265,8 @@ def version_note(found: Comparison) -> str:
 
 
 def _aids_note(found: Comparison, agents: Iterable[str]) -> str:
-    listed = [f"{agent}: {join(found.aids[agent])}" for agent in agents if agent in found.aids]
-    return f" Aids of {'; of '.join(listed)}." if listed else ""
+    listed = [f"{agent}: {join(found.help[agent])}" for agent in agents if found.help[agent]]
+    return f" Help of {'; of '.join(listed)}." if listed else ""
 
 
 def _ranked(found: Comparison) -> dict[str, Scores]:

@@ -5,31 +5,33 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from memenvs.baselines.networks.record import CONFIG, ModelRecord, read_config
-from memenvs.baselines.results.records import (
-    Planned,
-    Results,
-    Run,
-    inherited,
-    planned_from,
-    run_from,
-)
-from memenvs.baselines.runs.progress import PROGRESS, read_progress
-from memenvs.evaluation.results import RESULT_FILE, RESULT_FORMAT
+from memenvs.baselines.config.folder import CHECKPOINT, CONFIG, read_config
+from memenvs.baselines.config.progress import PROGRESS, read_progress
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.results.records import Planned, Results, Run, run_from
+from memenvs.evaluation.results import RESULT_FILE
 from memenvs.lifelong.life import LIFE_FILE, load_life
-from memenvs.support.files import PathLike, check_format, read_json
+from memenvs.support.files import PathLike
+from memenvs.support.records import convert, read_stored
 
 PLAN_FILE = "plan.json"
-PLAN_FORMAT = 1
 DIVERGED_FILE = "diverged.txt"
-CHAT_FILE = "chat.json"
 CURVE_POINTS = 40
 MAX_FOLDERS = 200_000
+
+
+@dataclass(frozen=True)
+class _Cell:
+    """What a report needs of a benchmark's plan.json."""
+
+    config: RunConfig
+    seeds: list[int]
+    beside: str | None = None
 
 
 def read_runs(*folders: PathLike) -> list[Run]:
@@ -53,15 +55,9 @@ def read_folders(folders: Iterable[PathLike]) -> Results:
 
 def read_run(folder: Path) -> Run:
     """The finished run in exactly this folder."""
-    path = folder / RESULT_FILE
-    record = read_json(path)
-    check_format(record, RESULT_FORMAT, path)
-    if config := _our_config(folder):
-        record |= _training(config)
-        if (folder / PROGRESS).exists():
-            record["curve"] = thin(read_progress(folder))
-    elif "algo" not in record and isinstance(record.get("chat"), dict):
-        record |= _first_chat(record["chat"], folder)
+    record = read_stored("result", folder / RESULT_FILE)
+    if record.get("run") and (folder / PROGRESS).exists():
+        record["curve"] = thin(read_progress(folder))
     return run_from(record, str(folder))
 
 
@@ -108,48 +104,14 @@ def _read_folder(folder: Path, names: list[str], results: Results) -> bool:
     elif RESULT_FILE in names:
         results.runs.append(read_run(folder))
     elif PLAN_FILE in names:
-        record = read_json(folder / PLAN_FILE)
-        check_format(record, PLAN_FORMAT, folder / PLAN_FILE)
-        results.planned.append(planned_from(record, str(folder / PLAN_FILE)))
+        path = folder / PLAN_FILE
+        cell = convert(read_stored("ledger", path), _Cell, path)
+        results.planned.append(Planned.of(cell.config, cell.seeds, cell.beside))
     elif DIVERGED_FILE in names:
         results.notes.append(f"The tuning run {folder} diverged.")
-    elif (config := _our_config(folder)) and config.run and config.id:  # else a saved model
-        if not config.run.tuning:
-            unfinished = Planned(
-                id=config.id,
-                dials=config.dials,
-                agent=config.core or config.algo,
-                algo=config.algo,
-                name=config.run.name,
-                seeds=[config.seed],
-            )
-            results.planned.append(unfinished)
+    elif CHECKPOINT in names and CONFIG in names:
+        unfinished = read_config(folder).run
+        results.planned += [Planned.of(unfinished, [unfinished.seed])] * (not unfinished.tuning)
     else:
         return False
     return True
-
-
-def _our_config(folder: Path) -> ModelRecord | None:
-    """An outside agent's folder may have a config.json of its own."""
-    path = folder / CONFIG
-    ours = path.is_file() and {"format_version", "algo"} <= read_json(path).keys()
-    return read_config(folder) if ours else None
-
-
-def _training(config: ModelRecord) -> dict[str, Any]:
-    """What config.json adds to a result."""
-    names = ("algo", "settings", "core_options", "versions", "code")
-    found = {name: getattr(config, name) for name in names}
-    if run := config.run:
-        parent = run.parent.configuration if run.parent else None
-        # A parent's own steps can differ from seed to seed, and its budget cannot.
-        found |= {"budget": run.steps + inherited(parent), "mix": run.mix, "parent": parent}
-        found["curriculum"] = run.curriculum
-    return found
-
-
-def _first_chat(chat: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """The first release kept a chat's options under "chat", and its temperature in chat.json."""
-    asked = read_json(folder / CHAT_FILE) if (folder / CHAT_FILE).is_file() else {}
-    settings = {name: {**asked, **chat}.get(name) for name in ("model", "memory", "temperature")}
-    return {"algo": "chat", "settings": settings, "options": chat.get("memory_options", {})}

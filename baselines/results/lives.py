@@ -11,7 +11,7 @@ from memenvs.lifelong.life import LIFE_FILE, Life, load_life, spelled_tasks
 from memenvs.lifelong.summary import life_metrics
 
 LIVES = Path(__file__).parents[1] / "reference" / "lifelong"
-STORED = " (stored)"
+STORED_MARK = " (stored)"
 TRANSFER = "continual_world_forward_transfer"
 
 
@@ -52,7 +52,7 @@ def rival_lives(own: Sequence[Life], suites: Iterable[str] = ()) -> list[Life]:
         return fits and contest_of(rival) == contest_of(life)
 
     return [
-        dataclasses.replace(rival, method=rival.method + STORED * (rival.method in methods))
+        dataclasses.replace(rival, method=rival.method + STORED_MARK * (rival.method in methods))
         for name in sorted(whole | {life.suite.name.lower() for life in own})
         for rival in stored_lives(name)
         if name in whole or any(alike(rival, life) for life in own)
@@ -64,7 +64,7 @@ def with_transfer(life: Life, rivals: Sequence[Life]) -> Life:
     experts = [
         dataclasses.replace(rival, method="experts")
         for rival in rivals
-        if rival.method.removesuffix(STORED) == "experts"
+        if rival.method.removesuffix(STORED_MARK) == "experts"
         and (contest_of(rival), rival.scenario.blocks) == (contest_of(life), life.scenario.blocks)
     ]
     if not experts or life.method == "experts" or life.metrics.get(TRANSFER) is not None:

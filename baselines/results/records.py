@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, NamedTuple, TypedDict
+from typing import Annotated, Any, TypedDict
 
 from msgspec import Meta
 
-from memenvs.baselines.algorithms.catalogue import STOCK, completed
-from memenvs.baselines.networks.record import MEMORY_PPO
-from memenvs.baselines.runs.aids import aids_of
+from memenvs.baselines.config.run import AIDS, CURRICULUM, HIDDEN_STATE, RunConfig
+from memenvs.baselines.config.settings import MEMORY_PPO, STOCK
 from memenvs.evaluation.identity import Configuration, preset_dials
 from memenvs.lifelong.life import Life
+from memenvs.support.guard import FILE
 from memenvs.support.records import convert
 
 STORED = "stored:"  # begins the source of a run that ships with the package
+_DETAILS = ("chat", "usage", "warnings", "episode_scores")
 Number = Annotated[float, Meta(gt=-1e300, lt=1e300)]  # which refuses NaN too
 Count = Annotated[int, Meta(ge=0, lt=2**62)]
 CurvePoint = Annotated[list[Count | Number], Meta(min_length=2, max_length=2)]
@@ -38,20 +40,31 @@ class References(TypedDict):
     solver: Number
 
 
-class TaskKey(NamedTuple):
-    """An id at given dials: one row of a results table."""
+@dataclass(frozen=True, order=True)
+class TaskKey:
+    """An id at given dials: one row of a results table. A dial's file counts by its content."""
 
     id: str
-    dials_json: str
+    key: str
+    dials: dict[str, Any] = field(compare=False)
+    files: dict[str, str] = field(compare=False)  # the digests of its dials' files, by role
 
     @classmethod
-    def of(cls, env_id: str, dials: Mapping[str, Any]) -> TaskKey:
+    def of(
+        cls, env_id: str, dials: Mapping[str, Any], code: Mapping[str, str] | None = None
+    ) -> TaskKey:
         """Dials left out count as the id's own, so a dial added later does not split a row."""
-        return cls(env_id, json.dumps({**preset_dials(env_id), **dials}, sort_keys=True))
+        whole = json.loads(json.dumps({**preset_dials(env_id), **dials}, sort_keys=True))
+        known = {name: code[FILE + name] for name in whole if code and FILE + name in code}
+        return cls(
+            env_id, json.dumps(whole | known), whole, {FILE + n: d for n, d in known.items()}
+        )
 
     @property
-    def dials(self) -> dict[str, Any]:
-        return dict(json.loads(self.dials_json))
+    def shown(self) -> dict[str, Any]:
+        """Its dials, with the start of its digest after the name of a file."""
+        named = (name for name in self.dials if FILE + name in self.files)
+        return self.dials | {n: f"{self.dials[n]}#{self.files[FILE + n][:6]}" for n in named}
 
     @property
     def order(self) -> list[tuple[int, float, str]]:
@@ -62,7 +75,7 @@ class TaskKey(NamedTuple):
     def label(self) -> str:
         """The id, and the dials that differ from the id's own."""
         preset = preset_dials(self.id)
-        turned = [f"{k}={v}" for k, v in self.dials.items() if k not in preset or preset[k] != v]
+        turned = [f"{k}={v}" for k, v in self.shown.items() if k not in preset or preset[k] != v]
         return " ".join([self.id.removeprefix("memenvs/"), *turned])
 
 
@@ -93,15 +106,35 @@ class Run:
     algo: str | None = None
     name: str | None = None  # what reports call it, in place of `agent`
     budget: Count | None = None  # the steps asked for, its parent's too; `steps` may pass it
-    mix: dict[str, list[Any]] = field(default_factory=dict)  # dials mixed in training
-    curriculum: dict[str, list[Any]] = field(default_factory=dict)  # dials, stage by stage
-    parent: dict[str, Any] | None = None  # the configuration whose weights it began with
+    config: RunConfig | None = None  # the run that trained it, if that was one of ours
+    aids: list[str] = field(default_factory=list)  # none for plain reinforcement learning
+    masks: bool | None = None  # whether it played with the task's action masks
     code: dict[str, str] = field(default_factory=dict)  # digests of what the user wrote
     options: dict[str, Any] = field(default_factory=dict)  # of a language agent's memory
     sweep: list[SweepPoint] = field(default_factory=list)
     references: References | None = None
     kind: str | None = None  # of memory, as a user's task declares it
+    details: dict[str, Any] = field(default_factory=dict)  # of its kind, such as a chat's tokens
     source: str = field(default="", compare=False)  # where it was read from
+
+    def __post_init__(self) -> None:
+        used = {*self.aids, *(self.config.aids if self.config else ())}
+        used |= {HIDDEN_STATE} if self.view == "state" else set()
+        used |= {CURRICULUM} if self._trained_on else set()
+        object.__setattr__(self, "aids", [aid for aid in AIDS if aid in used])
+
+    @property
+    def _trained_on(self) -> dict[str, Any]:
+        """The id and dials of its training, if it was scored on others."""
+        config = self.config
+        if config is None or not config.id or config.trains_on(self.id, self.dials):
+            return {}
+        return {"id": config.id, "dials": config.dials}
+
+    @property
+    def mix(self) -> Mapping[str, Sequence[Any]]:
+        """The dials that were mixed in training."""
+        return self.config.mix if self.config else {}
 
     @property
     def label(self) -> str:
@@ -119,13 +152,10 @@ class Run:
         return self.source.startswith(STORED)
 
     @property
-    def aids(self) -> list[str]:
-        """The help that its training had; none for plain reinforcement learning."""
-        return aids_of(self.configuration)
-
-    @property
     def configuration(self) -> Configuration:
         """All that decides the result, apart from the seed."""
+        trained = self.config.configuration if self.config else None
+        training = {**(trained.training if trained else {}), "trained on": self._trained_on}
         return Configuration(
             id=self.id,
             agent=self.agent,
@@ -135,11 +165,9 @@ class Run:
             wrappers=self.wrappers,
             settings=self.settings,
             options=self.core_options | self.options,
-            steps=self.steps if self.budget is None else self.budget - inherited(self.parent),
-            mix=self.mix,
-            curriculum=self.curriculum,
-            parent=self.parent,
-            code=self.code,
+            steps=trained.steps if trained else self.budget or self.steps,
+            training=training | {"masks": self.masks, "aids": [] if trained else self.aids},
+            code={**(trained.code if trained else {}), **self.code},
         )
 
 
@@ -154,6 +182,20 @@ class Planned:
     beside: str | None = None  # stored results that hold its rivals
     algo: str | None = None  # None is PPO
     name: str | None = None
+    code: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, config: RunConfig, seeds: Sequence[int], beside: str | None = None) -> Planned:
+        return cls(
+            id=config.id,
+            agent=config.agent,
+            seeds=[*seeds],
+            dials=dict(config.dials),
+            beside=beside,
+            algo=config.algo_name,
+            name=config.name,
+            code={role: digest for role, digest in config.code.items() if role.startswith(FILE)},
+        )
 
 
 @dataclass
@@ -168,7 +210,7 @@ class Results:
 
 def task_of(record: Run | Planned) -> TaskKey:
     """The row that a record belongs to."""
-    return TaskKey.of(record.id, record.dials)
+    return TaskKey.of(record.id, record.dials, record.code)
 
 
 def algorithm_of(algo: str | None) -> str | None:
@@ -183,21 +225,25 @@ def dial_order(value: Any) -> tuple[int, float, str]:
     return 0 if value is None else 2, 0, str(value)
 
 
-def inherited(parent: Mapping[str, Any] | None) -> int:
-    """The budgets of a run's parent, and of its parents."""
-    return (parent.get("steps") or 0) + inherited(parent.get("parent")) if parent else 0
-
-
 def run_from(record: Mapping[str, Any], source: str) -> Run:
-    """A checked run, with the settings added since. Keys that we do not know are ignored."""
-    run = convert({**record, "source": source}, Run, source)
-    run.settings.update(completed(run.algo, run.settings))
-    return run
-
-
-def planned_from(record: Any, source: str) -> Planned:
-    """A checked entry of a plan."""
-    return convert(record, Planned, source)
+    """A checked run from what result.json holds. Keys that we do not know are ignored."""
+    details = {key: record[key] for key in _DETAILS if key in record}
+    given = {"details": details, **record, "config": record.get("run"), "source": source}
+    run = convert(given, Run, source)
+    if run.config is None:
+        return run
+    config = run.config.stored()
+    # The digests of its dials' files are those of where it was scored.
+    code = {role: digest for role, digest in config.code.items() if not role.startswith(FILE)}
+    return dataclasses.replace(
+        run,
+        config=config,
+        algo=config.algo_name,
+        settings=dict(config.settings),
+        core_options=dict(config.core_options),
+        budget=config.budget or None,
+        code=code | run.code,
+    )
 
 
 def is_number(value: Any) -> bool:

@@ -5,23 +5,21 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 
+from memenvs.baselines.runs.agents import TrainedAgent
 from memenvs.engine.seeds import episode_seeds
 from memenvs.engine.state import Array
 from memenvs.engine.views import View
-from memenvs.evaluation.arenas import Stage, TaskArena
+from memenvs.evaluation.arenas import TaskArena
 from memenvs.evaluation.drivers import play_batched
 from memenvs.evaluation.linear_probes import measure_for, probe
 from memenvs.evaluation.networks import BATCH, NetworkPlayer, Trained, check_spaces
-from memenvs.evaluation.protocol import EPISODES
+from memenvs.evaluation.results import EPISODES
 from memenvs.support.ranges import checked_integer
-
-if TYPE_CHECKING:
-    from memenvs.baselines.runs.agents import TrainedAgent
 
 __all__ = ["Reading", "decode"]
 
@@ -56,10 +54,10 @@ def decode(
     further tuning episodes.
     """
     episodes = checked_integer("episodes", episodes, FEWEST_EPISODES, SAMPLES)
-    stage = Stage(*agent.target(env_id, dials), agent.view)
+    stage = agent.stage(env_id, dials)
     if stage.setup is None:
         raise ValueError(f"{stage.id} is not a memenvs task, so it has no hidden state to decode")
-    trained = agent.trained._replace(greedy=False)
+    trained = agent.as_trained()._replace(greedy=False)
     check_spaces(trained, stage)
     memory = sum(part.numel() for part in trained.network.initial_state(1))
     if max(memory, stage.setup.hidden_size) > MAX_NUMBERS:
@@ -92,7 +90,7 @@ def decode(
 
 def _sample(trained: Trained, view: View, seeds: range) -> dict[str, Array]:
     """Each source and the hidden state, at steps drawn evenly from each of these episodes."""
-    arena = TaskArena(view, trained.gets_masks)
+    arena = TaskArena(view, trained.masks)
     sampler = _Sampler(trained, arena, seeds)
     core = getattr(trained.network, "core", None)
     with core.register_forward_hook(sampler.note_output) if core else contextlib.nullcontext():

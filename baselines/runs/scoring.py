@@ -9,29 +9,40 @@ import numpy as np
 import torch
 
 from memenvs.baselines.algorithms.base import Algorithm
+from memenvs.baselines.config.folder import ModelRecord
+from memenvs.baselines.config.run import Parent
 from memenvs.baselines.networks.policy import MemoryPolicy
-from memenvs.baselines.networks.record import ModelRecord
-from memenvs.baselines.runs.aids import aids_of
-from memenvs.baselines.runs.config import RunConfig
-from memenvs.baselines.runs.folder import stored_configuration
 from memenvs.engine.questions import Questions, asks_ahead
 from memenvs.engine.seeds import episode_seeds
 from memenvs.engine.setup import Setup
 from memenvs.evaluation.arenas import Stage
-from memenvs.evaluation.networks import Trained, score_network
-from memenvs.evaluation.references import own_task_notes
-from memenvs.evaluation.results import result_record
+from memenvs.evaluation.certificate import task_notes
+from memenvs.evaluation.networks import Trained, check_finite, check_spaces, score_network
+from memenvs.evaluation.origins import Origin
+from memenvs.evaluation.results import checked_score, result_record
 
 WAVE_STEPS = 4096  # that one call of the network answers
 
 
+def check_sweep(algorithm: Algorithm) -> None:
+    """Refuse, before it is trained, a run that could not play at the dials of its sweep."""
+    config = algorithm.config
+    for dials in config.variants(config.sweep) if config.sweep else ():
+        check_spaces(_trained(algorithm), Stage(config.id, dials, config.view))
+
+
+def _trained(algorithm: Algorithm) -> Trained:
+    config, env = algorithm.config, algorithm.envs[0]
+    spaces = env.observation_space, env.action_space
+    return Trained(algorithm.network, config.agent, spaces, Origin(), bool(config.masks), {})
+
+
 def final_result(
-    algorithm: Algorithm, config: RunConfig, record: ModelRecord, budget: int, cpu_seconds: float
+    algorithm: Algorithm, record: ModelRecord, budget: int, cpu_seconds: float
 ) -> dict[str, Any]:
     """The content of result.json. Its steps and seconds include those of the run's parent."""
-    env, network = algorithm.envs[0], algorithm.network
-    spaces = env.observation_space, env.action_space
-    trained = Trained(network, record.core or record.algo, spaces, config.view, record.masked)
+    config, trained = algorithm.config, _trained(algorithm)
+    network = trained.network
     seeds = episode_seeds(config.episodes, config.tuning)
 
     def greedy_score(dials: Mapping[str, Any]) -> float:
@@ -44,27 +55,29 @@ def final_result(
             return answer_ahead(network, stage.setup, seeds)
         return score_network(trained._replace(greedy=True), stage, seeds).score
 
-    parent = record.run.parent if record.run else None
+    parent = config.parent if isinstance(config.parent, Parent) else None
     inherited = parent.steps if parent else 0
     result = result_record(
         score_network(trained, Stage(config.id, config.dials, config.view), seeds),
         agent=trained.name,
-        env_id=str(record.id),
+        env_id=config.id,
         dials=dict(config.dials),
         view=config.view,
+        masks=trained.masks,
         seed=config.seed,
         steps=inherited + algorithm.steps,
         cpu_seconds=round(cpu_seconds + (parent.cpu_seconds if parent else 0), 2),
         tuning=config.tuning,
     )
     result |= {
-        "algo": record.algo,
-        "aids": aids_of(stored_configuration(record)),
+        "algo": config.algo_name,
+        "aids": config.aids,
         "budget": inherited + budget,  # an algorithm of whole episodes goes a little past it
         "parameters": sum(parameter.numel() for parameter in algorithm.policy.parameters()),
         "state_size": sum(part.numel() for part in network.initial_state(1)),
     }
-    result |= own_task_notes(config.id, config.dials, config.episodes, config.tuning)
+    result |= task_notes(config.id, config.dials, config.episodes, config.tuning)
+    result |= {"run": record.run.as_json(), "versions": record.versions}
     if config.name:
         result["name"] = config.name
     if config.sweep:
@@ -86,5 +99,7 @@ def answer_ahead(policy: MemoryPolicy, setup: Setup, seeds: range) -> float:
         starts = torch.zeros(observations.shape[:2], dtype=torch.bool, device=policy.device)
         starts[0] = True
         outputs, _ = policy(observations, policy.initial_state(starts.shape[1]), starts)
-        scores.append(asked.outcomes(outputs[..., :-1].argmax(-1).cpu().numpy())[:, 0])
-    return float(np.concatenate(scores).mean())
+        logits = outputs[..., :-1].cpu().numpy()
+        check_finite(logits[np.arange(len(logits))[:, None] < asked.lengths])
+        scores += asked.outcomes(logits.argmax(-1))[:, 0].tolist()
+    return float(np.mean([checked_score(setup.id, score) for score in scores]))

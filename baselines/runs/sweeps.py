@@ -5,15 +5,12 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from memenvs.baselines.runs.agents import TrainedAgent
 from memenvs.evaluation.arenas import Stage
-from memenvs.evaluation.protocol import EPISODES
-from memenvs.evaluation.references import PLAYERS, reference_results
-from memenvs.evaluation.results import Evaluation
-
-if TYPE_CHECKING:
-    from memenvs.baselines.runs.agents import TrainedAgent
+from memenvs.evaluation.certificate import PLAYERS, reference_results
+from memenvs.evaluation.results import EPISODES, Evaluation
 
 __all__ = ["Point", "sweep"]
 
@@ -51,9 +48,12 @@ def sweep(
     """
     if not 1 <= (count := math.prod(map(len, values.values()))) <= MAX_POINTS:
         raise ValueError(f"a sweep takes 1 to {MAX_POINTS} combinations of values, not {count:,}")
-    env_id, dials = agent.target(env_id, dials)
+    stage = agent.stage(
+        env_id, {**(dials or {}), **{name: each[0] for name, each in values.items()}}
+    )
+    env_id, dials = stage.id, stage.dials
     rows = itertools.product(*values.values())
-    variants = [dials | dict(zip(values, row, strict=True)) for row in rows]
+    variants = [dict(dials) | dict(zip(values, row, strict=True)) for row in rows]
     for variant in variants:
         if (spaces := Stage(env_id, variant, agent.view).spaces()) != agent.spaces:
             changed = [f"{k}={v}" for k, v in variant.items() if agent.dials.get(k) != v]

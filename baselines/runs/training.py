@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import math
+import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,34 +17,33 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import TensorBoardOutputFormat
 
-from memenvs.baselines.algorithms.base import Assignment
+from memenvs.baselines.algorithms.base import Algorithm
 from memenvs.baselines.algorithms.catalogue import resolve_algorithm
-from memenvs.baselines.networks import record as files
-from memenvs.baselines.networks import tensors
-from memenvs.baselines.networks.cores.catalogue import CORES, resolve_core
-from memenvs.baselines.runs import progress
-from memenvs.baselines.runs.checkpoints import restore_checkpoint, save_checkpoint
-from memenvs.baselines.runs.config import RunConfig
-from memenvs.baselines.runs.folder import (
+from memenvs.baselines.config import progress
+from memenvs.baselines.config.folder import (
+    CHECKPOINT,
+    MODEL,
+    ModelRecord,
     clear_run,
     holds_run,
+    read_config,
     refuse_occupied,
-    stored_configuration,
 )
-from memenvs.baselines.runs.scoring import final_result
-from memenvs.baselines.runs.stored import read_parent, stored_config
-from memenvs.baselines.vector.spaces import space_record
+from memenvs.baselines.config.run import Parent, RunConfig
+from memenvs.baselines.networks import tensors
+from memenvs.baselines.runs.resolving import recipe_phases, resolve
+from memenvs.baselines.runs.scoring import check_sweep, final_result
 from memenvs.baselines.vector.vec_env import NO_EPISODES
 from memenvs.engine.seeds import training_seed
-from memenvs.evaluation.results import RESULT_FILE, RESULT_FORMAT
-from memenvs.support.files import PathLike, check_format, read_json, write_json
-from memenvs.support.guard import locked, require_same
-from memenvs.support.tensors import Tensors, read_tensors
-
-__all__ = ["Progress", "RunConfig", "stored_config", "train_run"]
+from memenvs.evaluation.results import RESULT_FILE
+from memenvs.support.files import PathLike
+from memenvs.support.guard import CODE, differences, locked, refuse_differences, refuse_other_work
+from memenvs.support.records import read_stored, write_stored
+from memenvs.support.tensors import Tensors, load_tree, read_tensors, save_tree, write_tensors
 
 CHECKPOINT_SECONDS = 15.0
 MAX_IDLE_ROUNDS = 10_000
+_SCORING = ("seed", "episodes", "tuning", "sweep")  # no part of a configuration, but of one run
 
 
 class Progress(NamedTuple):
@@ -64,98 +65,164 @@ def train_run(
     checkpoint_seconds: float = CHECKPOINT_SECONDS,
     tensorboard: bool = False,
     wait: float = 0.0,
+    curve: bool = True,
 ) -> dict[str, Any]:
     """Train, evaluate, and return the content of result.json.
 
     A folder that holds a run is refused, unless `overwrite` starts it again or `resume` goes on
     with it; then it must be the same run, and a finished one just returns its result. So is a
     folder that another process still writes after `wait` seconds. Ctrl-C, or an exception from
-    `on_progress`, saves a checkpoint first.
+    `on_progress`, saves a checkpoint first. Without `curve`, no curve.png is drawn.
     """
-    config = config.resolved()
-    if config.parent is not None and Path(config.parent).resolve() == Path(out).resolve():
-        raise ValueError(f"{out} is the parent run, which is kept; choose a new folder")
-    with locked(out, wait) as folder, torch_threads(config.threads):
-        stored = files.read_config(folder) if resume and holds_run(folder) else None
-        if stored is not None:
-            _require_same_run(config, stored, folder)
-            if (folder / RESULT_FILE).exists():
-                result = read_json(folder / RESULT_FILE)
-                check_format(result, RESULT_FORMAT, folder / RESULT_FILE)
-                return result
-        elif not overwrite:
-            refuse_occupied(folder)
+    with locked(out, wait) as folder, tensors.torch_threads(config.threads):
+        stored = read_config(folder) if resume and holds_run(folder) else None
+        config = _resolved(config, stored, folder)
+        if stored is not None and (folder / RESULT_FILE).exists():
+            return read_stored("result", folder / RESULT_FILE)
+        if stored is None:
+            _check_room(config, folder, overwrite)
         run = _Run(config, folder, stored)
         with contextlib.closing(run.algorithm):
             if stored is None:
                 clear_run(folder)
                 run.record.write(folder)
             run.train(on_progress, on_checkpoint, checkpoint_seconds, tensorboard)
-            return run.finish()
+            result = run.finish()
+        if curve:
+            from memenvs.baselines.report.run_figures import draw_curve  # it imports Matplotlib
+
+            draw_curve(folder)
+        return result
 
 
-def _require_same_run(config: RunConfig, stored: files.ModelRecord, folder: Path) -> None:
-    if (run := stored.run) is None:
+def train_phases(
+    phases: Sequence[RunConfig],
+    out: PathLike,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    on_phase: Callable[[RunConfig, Path], object] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Train the last of these resolved runs into `out`, and the others first, into `out`/phase-N.
+
+    The other options and the result are those of `train_run`.
+    """
+    folders = [*(Path(out) / f"phase-{number}" for number in range(1, len(phases))), Path(out)]
+    if phases[1:]:
+        with locked(out) as last:
+            _rehearse(phases)
+            if not resume:
+                for folder in reversed(folders):
+                    _check_room(phases[0], folder, overwrite)
+                clear_run(last)
+    parent = phases[0].parent
+    for phase, folder in zip(phases, folders, strict=True):
+        if on_phase is not None:
+            on_phase(phase, folder)
+        run = dataclasses.replace(phase, parent=parent)
+        result = train_run(run, folder, resume=resume, overwrite=overwrite, **options)
+        parent = str(folder)
+    return result
+
+
+def train_recipe(
+    recipe: PathLike, out: PathLike, *, resume: bool = False, overwrite: bool = False, **given: Any
+) -> dict[str, Any]:
+    """Do what `memenvs train --recipe` does, and return the content of result.json.
+
+    The recipe is "reference" or a TOML file. Other keywords are those of `RunConfig`, such as
+    `id`, `seed` and `core`.
+    """
+    return train_phases(recipe_phases(recipe, **given), out, resume=resume, overwrite=overwrite)
+
+
+def _resolved(given: RunConfig, stored: ModelRecord | None, folder: Path) -> RunConfig:
+    """The whole run, unless it is another than the one that was planned or that is stored."""
+    if stored is None:
+        config = resolve(given)
+    elif stored.kind != "run":
         raise ValueError(f"{folder} was not made by memenvs train, so it cannot be resumed")
-    held = stored_configuration(stored)
-    was = {"seed": stored.seed, "parent_folder": run.parent and run.parent.folder}
-    now = {"seed": config.seed, "parent_folder": config.parent}
-    for name in ("episodes", "tuning", "sweep"):
-        was[name], now[name] = getattr(run, name), getattr(config, name)
-    require_same(folder, was | vars(held), now | vars(config.configuration(held.parent)))
+    else:
+        config = resumed(given, stored.run, folder)
+    if changed := differences({CODE: given.code}, {CODE: config.code}):
+        raise ValueError(f"{changed[0]} since this run was planned")
+    return config
 
 
-@contextlib.contextmanager
-def torch_threads(threads: int) -> Iterator[None]:
-    """Run torch on this many threads, and without denormals, which slow fading memories down."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(before)
+def resumed(given: RunConfig, held: RunConfig, folder: Path) -> RunConfig:
+    """`given` resolved, or ValueError unless it is the run that the folder holds."""
+    moved = isinstance(given.parent, str) and held.parent and not os.path.exists(given.parent)
+    kept = {"masks": held.masks} if given.masks is None else {}
+    config = resolve(given, kept, {"parent": held.parent} if moved else {})
+    was, now = ({key: getattr(run, key) for key in _SCORING} for run in (held, config))
+    for table, parent in ((was, held.parent), (now, config.parent)):
+        table["parent's checksum"] = parent.checksum if isinstance(parent, Parent) else None
+    alike = dataclasses.replace(config, parent=held.parent).configuration
+    refuse_differences(folder, differences(was, now) + held.configuration.differences(alike))
+    return config
+
+
+def _check_room(config: RunConfig, folder: Path, overwrite: bool) -> None:
+    parent = config.parent
+    if isinstance(parent, Parent) and Path(parent.folder).resolve() == folder.resolve():
+        raise ValueError(f"{folder} is the parent run, which is kept; choose a new folder")
+    refuse_other_work(folder, "a training run")
+    if not overwrite:
+        refuse_occupied(folder)
+
+
+def _build(config: RunConfig, rounds: int = 0) -> Algorithm:
+    with tensors.seeded_torch(config.seed, tensors.checked_device(config.device)):
+        algorithm = resolve_algorithm(config.algo)(config, rounds)
+    check_sweep(algorithm)
+    return algorithm
+
+
+def _parent_weights(parent: Parent) -> Tensors:
+    weights, notes = read_tensors(Path(parent.folder) / MODEL)
+    if notes["checksum"] != parent.checksum:
+        raise ValueError(f"{parent.folder} no longer holds the weights that this run begins with")
+    return weights
+
+
+def _rehearse(phases: Sequence[RunConfig]) -> None:
+    """Build every phase, so that whatever it would refuse is refused before any is trained."""
+    first = phases[0].parent
+    weights = _parent_weights(first) if isinstance(first, Parent) else None
+    for phase in phases:
+        with contextlib.closing(_build(phase)) as algorithm:
+            if weights is not None:
+                tensors.load_weights(algorithm.policy, weights, "the run before a phase")
+            weights = algorithm.policy.state_dict()
 
 
 class _Run:
-    def __init__(self, config: RunConfig, folder: Path, stored: files.ModelRecord | None) -> None:
+    def __init__(self, config: RunConfig, folder: Path, stored: ModelRecord | None) -> None:
         self.config, self.folder = config, folder
-        saved: Tensors = {}
-        notes: dict[str, Any] = {}
-        parent = stored.run.parent if stored and stored.run else None
-        if stored is not None and (folder / files.CHECKPOINT).exists():
-            saved, notes = read_tensors(folder / files.CHECKPOINT)
-        elif config.parent is not None:
-            parent, inherited = read_parent(config.parent)
-        self.cpu_seconds: float = notes.get("cpu_seconds", 0.0)
-        self.assignment = Assignment(
-            algo=config.algo_name,
-            id=config.id,
-            variants=config.variants(config.mix),
-            stages=config.stages,
-            view=config.view,
-            core=None if config.core is None else resolve_core(config.core),
-            core_options=config.core_options,
-            settings=config.settings,
-            seed=config.seed,
-            device=config.device,
-            # A child counts on from its parent, so that it meets new levels with the same seed.
-            rounds=notes.get("rollouts", parent.rounds if parent else 0),
+        parent = config.parent if isinstance(config.parent, Parent) else None
+        resumes = stored is not None and (folder / CHECKPOINT).exists()
+        saved = (
+            load_tree(folder / CHECKPOINT, tensors.checked_device(config.device)) if resumes else {}
         )
-        with tensors.seeded_torch(config.seed, tensors.checked_device(config.device)):
-            self.algorithm = algorithm = resolve_algorithm(config.algo)(self.assignment)
+        # A child counts on from its parent, so that it meets new levels with the same seed.
+        first = parent.rounds if parent else 0
+        self.algorithm = algorithm = _build(config, saved.get("rounds", first))
+        self.cpu_seconds: float = saved.get("cpu_seconds", 0.0)
         size = algorithm.round_steps
         self.total_steps = math.ceil((config.steps or 0) / size) * size
-        self.record = stored or self._describe(parent)
+        structure = getattr(algorithm.policy, "structure", None)
+        self.record = stored or ModelRecord.of(
+            algorithm.envs[0], kind="run", run=config, structure=structure
+        )
         self.rows: list[progress.Row] = []
-        self.idle_rounds = 0
+        self.idle_rounds, self.saved_rounds = 0, saved.get("rounds")
         if saved:
-            restore_checkpoint(algorithm, saved, notes, folder)
+            algorithm.load_state_dict(saved, folder)
             rows = progress.read_progress(folder) if (folder / progress.PROGRESS).exists() else []
-            self.rows += rows[: algorithm.rounds - (parent.rounds if parent else 0)]
-        elif config.parent is not None:
-            tensors.load_weights(algorithm.policy, inherited, config.parent)
+            self.rows += rows[: algorithm.rounds - first]
+        elif parent:
+            tensors.load_weights(algorithm.policy, _parent_weights(parent), parent.folder)
 
     def train(
         self,
@@ -167,8 +234,14 @@ class _Run:
         algorithm = self.algorithm
 
         def save() -> float:
+            if algorithm.rounds == self.saved_rounds:
+                return time.monotonic()
             progress.write_progress(self.folder, self.rows)  # before the checkpoint that counts it
-            save_checkpoint(algorithm, self.folder, self.cpu_seconds)
+            state = algorithm.state_dict() | {"cpu_seconds": self.cpu_seconds}
+            counts = {"steps": algorithm.steps, "rollouts": algorithm.rounds}
+            write_tensors(self.folder / MODEL, algorithm.policy.state_dict(), counts)
+            save_tree(self.folder / CHECKPOINT, state)
+            self.saved_rounds = algorithm.rounds
             if on_checkpoint is not None:
                 on_checkpoint(self.folder)
             return time.monotonic()
@@ -199,49 +272,14 @@ class _Run:
 
     def finish(self) -> dict[str, Any]:
         self.algorithm.policy.eval()
-        result = final_result(
-            self.algorithm, self.config, self.record, self.total_steps, self.cpu_seconds
-        )
+        result = final_result(self.algorithm, self.record, self.total_steps, self.cpu_seconds)
         # When the dials change, scores rise and fall whatever is learnt.
         if not (self.config.mix or self.config.curriculum) and (
             fall := progress.deepest_fall(progress.read_progress(self.folder))
         ):
             result["fall"] = fall._asdict()
-        write_json(self.folder / RESULT_FILE, result)
-        return result
-
-    def _describe(self, parent: files.Parent | None) -> files.ModelRecord:
-        config, core, env = self.config, self.assignment.core, self.algorithm.envs[0]
-        identity = config.configuration()
-        return files.ModelRecord(
-            algo=str(identity.algo),
-            core=None if core is None else identity.agent,
-            own_core=core is not None and core not in CORES.values(),
-            core_options=dict(config.core_options),
-            seed=config.seed,
-            settings=dict(config.settings),
-            masked=self.algorithm.masked,
-            id=identity.id,
-            dials=dict(config.dials),
-            view=config.view,
-            observation_space=space_record(env.observation_space),
-            action_space=space_record(env.action_space),
-            versions=files.package_versions(),
-            code=dict(identity.code),
-            structure=getattr(self.algorithm.policy, "structure", None),
-            run=files.RunRecord(
-                steps=config.steps or 0,
-                episodes=config.episodes,
-                tuning=config.tuning,
-                device=config.device,
-                threads=config.threads,
-                mix={dial: list(values) for dial, values in config.mix.items()},
-                curriculum={dial: list(values) for dial, values in config.curriculum.items()},
-                sweep={dial: list(values) for dial, values in config.sweep.items()},
-                parent=parent,
-                name=config.name,
-            ),
-        )
+        write_stored("result", self.folder / RESULT_FILE, result)
+        return read_stored("result", self.folder / RESULT_FILE)
 
     def _iterate(self) -> dict[str, float]:
         algorithm, seed, began = self.algorithm, self.config.seed, time.process_time()

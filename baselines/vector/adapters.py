@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import Space
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
-from gymnasium.vector.utils import concatenate, create_empty_array
 from stable_baselines3.common.env_util import is_wrapped
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
@@ -19,6 +18,7 @@ from memenvs.engine.stand_ins import stand_ins
 from memenvs.engine.state import Array
 from memenvs.engine.totals import RETURN, count_step
 from memenvs.engine.vector import PoolVectorEnv, TaskVectorEnv
+from memenvs.evaluation.foreign import MaskReader, pick
 
 
 class GymVecEnv(ArrayVecEnv):
@@ -34,7 +34,7 @@ class GymVecEnv(ArrayVecEnv):
         self.metadata = envs.metadata | self.metadata
         self._idle = np.zeros(self.num_envs, bool)
         self._unknown = np.full(self.num_envs, np.nan)
-        self._mask_method = self._find_mask_method()
+        self._reader = MaskReader(self._find_mask_method())
 
     def reset(self) -> Any:
         seed, options = self._reset_arguments()
@@ -160,7 +160,7 @@ class GymVecEnv(ArrayVecEnv):
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
         inner, rows = self.envs.unwrapped, list(self._get_indices(indices))
-        if wrapper_class.__name__ != "Monitor":
+        if wrapper_class is not Monitor:
             if isinstance(inner, SyncVectorEnv):
                 return [is_wrapped(inner.envs[row], wrapper_class) for row in rows]
             if isinstance(inner, AsyncVectorEnv):
@@ -197,17 +197,19 @@ class GymVecEnv(ArrayVecEnv):
             return None
         if hasattr(layer, "action_masks"):
             return lambda: layer.action_masks()
+        if isinstance(layer, SyncVectorEnv) and MaskReader.of(layer.envs[0]).method is None:
+            return None
         if hasattr(layer, "call") and all(layer.call("has_wrapper_attr", "action_masks")):
             return lambda: layer.call("action_masks")
         return None
 
     def _read_masks(self, info: dict[str, Any]) -> None:
-        if self._mask_method is not None:
-            self.masks = flat_masks(self._mask_method())
-        elif "action_mask" in info:
-            masks = flat_masks(info["action_mask"])
-            present = np.asarray(info.get("_action_mask", True)).reshape(-1, 1)
-            self.masks = np.where(present, masks, True if self.masks is None else self.masks)
+        """A slot of which `info` tells nothing keeps its mask."""
+        if (masks := self._reader(info)) is not None:
+            told = np.reshape(
+                self._reader.method is not None or info.get("_action_mask", True), (-1, 1)
+            )
+            self.masks = np.where(told, masks, True if self.masks is None else self.masks)
 
 
 class Sb3Feed:
@@ -215,15 +217,17 @@ class Sb3Feed:
 
     def __init__(self, env: VecEnv) -> None:
         self.env = env
-        self.masks: Array | None = None
         self._totals = np.zeros((env.num_envs, 2))
         self._base = env
         while isinstance(self._base, VecEnvWrapper) and isinstance(self._base.venv, VecEnv):
             self._base = self._base.venv
         # SuperSuit's wraps no VecEnv: it has no `has_attr`, and a step's info is the new episode's.
         self._complete = not isinstance(self._base, VecEnvWrapper)
-        self._has_mask_method = self._complete and env.has_attr("action_masks")
-        self._read_masks(self._base.reset_infos)
+        has_method = self._complete and env.has_attr("action_masks")
+        self._reader = MaskReader(
+            functools.partial(env.env_method, "action_masks") if has_method else None
+        )
+        self.masks = self._reader(self._base.reset_infos)
 
     def advance(self, actions: Array) -> Step:
         observations, rewards, ends, infos = self.env.step(actions)
@@ -240,7 +244,8 @@ class Sb3Feed:
                 episode[RETURN:] = monitor["r"], monitor["l"]
             if self._complete:
                 current[slot] = self._base.reset_infos[slot]
-        self._read_masks(current)
+        if (masks := self._reader(current)) is not None:
+            self.masks = masks
         return Step(
             observations,
             rewards,
@@ -251,38 +256,6 @@ class Sb3Feed:
             lambda: infos,
             reports=reports,
         )
-
-    def _read_masks(self, infos: Sequence[dict[str, Any]]) -> None:
-        if self._has_mask_method:
-            self.masks = flat_masks(self.env.env_method("action_masks"))
-        elif all(isinstance(info, dict) and "action_mask" in info for info in infos):
-            self.masks = flat_masks([info["action_mask"] for info in infos])
-
-
-def flat_masks(masks: Any) -> Array:
-    """One boolean row per slot. A MultiDiscrete mask may be a tuple with an array per part."""
-    if isinstance(masks, np.ndarray) and masks.dtype != object:
-        return np.asarray(masks.reshape(len(masks), -1) != 0)
-    # Gymnasium leaves None for a slot that gave no mask, and the caller ignores that row.
-    some = next(mask for mask in masks if mask is not None)
-    masks = [some if mask is None else mask for mask in masks]
-    rows = [np.hstack(mask) if isinstance(mask, tuple) else np.ravel(mask) for mask in masks]
-    return np.asarray(np.array(rows) != 0)
-
-
-def stacked(space: Space[Any], observations: Sequence[Any]) -> Any:
-    """Single observations as one batch."""
-    empty: Any = create_empty_array(space, len(observations))
-    return concatenate(space, observations, empty)
-
-
-def pick(observations: Any, slot: int) -> Any:
-    """A copy of one slot's observation, from a batch that may be nested."""
-    if isinstance(observations, dict):
-        return {key: pick(part, slot) for key, part in observations.items()}
-    if isinstance(observations, tuple):
-        return tuple(pick(part, slot) for part in observations)
-    return np.array(observations[slot])
 
 
 def _own_info(info: dict[str, Any], slot: int) -> dict[str, Any]:

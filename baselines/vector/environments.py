@@ -7,28 +7,19 @@ from typing import Any
 
 import gymnasium as gym
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecNormalize
+from stable_baselines3.common.vec_env import VecEnv
 
 from memenvs import registry
 from memenvs.baselines.vector.adapters import GymVecEnv
 from memenvs.baselines.vector.supersuit import SuperSuitVecEnv, is_supersuit, reset_copies
 from memenvs.baselines.vector.vec_env import TaskVecEnv
 from memenvs.engine.batch import MAX_SLOTS
-from memenvs.engine.env import TaskEnv
 from memenvs.engine.seeds import FOREIGN_SEEDS, training_seed
 from memenvs.engine.setup import Setup
 from memenvs.engine.structure import Structure
-from memenvs.engine.vector import TaskVectorEnv
 from memenvs.engine.views import View
+from memenvs.evaluation.sb3 import origin_of
 from memenvs.support.ranges import checked_integer
-
-# Wrappers of Gymnasium and Stable-Baselines3 that leave observations and actions as they are.
-_TRANSPARENT = frozenset(
-    {"Monitor", "VecMonitor", "RecordEpisodeStatistics", "TimeLimit"}
-    | {"RewardWrapper", "VectorRewardWrapper", "NormalizeReward", "VecNormalize"}
-    | {"OrderEnforcing", "PassiveEnvChecker", "VecCheckNan", "Autoreset"}
-    | {"RenderCollection", "RecordVideo", "VecVideoRecorder", "HumanRendering"}
-)
 
 
 def make_vec_env(
@@ -47,8 +38,8 @@ def make_vec_env(
     id works too, with `dials` as its keywords.
     """
     env: VecEnv
-    if (setup := task_setup(id, dials)) is not None:
-        env = TaskVecEnv(setup, n_envs, view or "array", render_mode)
+    if registry.is_task(id := registry.resolve(id)):
+        env = TaskVecEnv(Setup(id, dials), n_envs, view or "array", render_mode)
     else:
         n_envs = checked_integer("n_envs", n_envs, 1, MAX_SLOTS)
         given: dict[str, Any] = {"view": view, "render_mode": render_mode}
@@ -62,17 +53,6 @@ def make_vec_env(
     if seed is not None:
         env.seed(seed)
     return env
-
-
-def task_setup(env_id: str, dials: dict[str, Any]) -> Setup | None:
-    """The task behind an id, or None if the id belongs to another kind of environment."""
-    try:
-        entry = registry.entry(env_id)
-    except ValueError:
-        if env_id in gym.registry or (":" in env_id and not env_id.startswith("memenvs:")):
-            return None
-        raise
-    return None if entry.task is None else Setup(env_id, dials)
 
 
 def as_vec_env(env: Any) -> VecEnv:
@@ -93,19 +73,11 @@ def as_vec_env(env: Any) -> VecEnv:
 
 
 def bare_view(env: Any) -> View | None:
-    """The task and view that an environment shows, unless a wrapper may have changed them.
-
-    Wrappers that touch only rewards, statistics or drawing change neither.
-    """
-    if isinstance(env, TaskVecEnv | TaskVectorEnv | TaskEnv):
-        return env.view
-    if isinstance(env, GymVecEnv):
-        return bare_view(env.envs)
-    if isinstance(env, SyncVectorEnv | DummyVecEnv):
-        return bare_view(env.envs[0])
-    if _is_transparent(env):
-        return bare_view(env.venv if isinstance(env, VecEnvWrapper) else env.env)
-    return None
+    """The task and view that an environment shows, unless a wrapper may have changed them."""
+    origin = origin_of(env)
+    if origin.id is None or not registry.is_task(origin.id) or origin.wrappers or origin.normaliser:
+        return None
+    return View(Setup(origin.id, origin.dials), origin.view)
 
 
 def structure_of(env: Any) -> Structure:
@@ -117,19 +89,6 @@ def structure_of(env: Any) -> Structure:
             "for another environment, give MemoryPPO a Structure of your own"
         )
     return view.setup.structure
-
-
-def _is_transparent(wrapper: Any) -> bool:
-    """Whether it is one of `_TRANSPARENT`, or a subclass that keeps its `reset` and `step`."""
-    if isinstance(wrapper, VecNormalize) and wrapper.norm_obs:
-        return False
-    for kind in type(wrapper).__mro__:
-        library = kind.__module__.partition(".")[0] in ("gymnasium", "stable_baselines3")
-        if library and kind.__name__ in _TRANSPARENT:
-            return True
-        if vars(kind).keys() & {"reset", "step", "step_async", "step_wait"}:
-            return False
-    return False
 
 
 def seed_for_training(env: VecEnv, run_seed: int, *keys: int) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -10,20 +11,25 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from memenvs.baselines.vector.adapters import flat_masks
 from memenvs.baselines.vector.vec_env import ArrayVecEnv, Step, report_in
 from memenvs.engine.state import Array
 from memenvs.engine.totals import count_step
+from memenvs.evaluation.foreign import MaskReader
 
 
 def is_supersuit(env: Any) -> bool:
-    """Whether this is a batch that SuperSuit made."""
-    return type(env).__module__.startswith("supersuit.vector.")
+    """Whether this is a batch that SuperSuit made. Asking does not import it."""
+    if (vector := sys.modules.get("supersuit.vector")) is None:
+        return False
+    from supersuit.vector.sb3_vector_wrapper import SB3VecEnvWrapper
+
+    batches = vector.ConcatVecEnv, vector.ProcConcatVec, vector.MarkovVectorEnv
+    return isinstance(env, (*batches, SB3VecEnvWrapper))
 
 
 def reset_copies(envs: Any, seed: int | None, options: Any) -> tuple[Any, list[dict[str, Any]]]:
     """`reset`. Over several processes, SuperSuit's gives copies equal seeds and garbles `info`."""
-    if type(envs).__name__ != "ProcConcatVec":
+    if not isinstance(envs, sys.modules["supersuit.vector"].ProcConcatVec):
         observations, infos = envs.reset(seed=seed, options=options)
         return observations, infos
     for pipe, first in zip(envs.pipes, envs.idx_starts, strict=False):
@@ -91,8 +97,8 @@ class SuperSuitVecEnv(ArrayVecEnv):
         return [None if row else frame for row in self._get_indices(indices)]
 
     def _read_masks(self, infos: Sequence[dict[str, Any]]) -> None:
-        if all("action_mask" in info for info in infos):
-            self.masks = flat_masks([info["action_mask"] for info in infos])
+        if (masks := MaskReader(None)(infos)) is not None:
+            self.masks = masks
 
 
 def _refuse(name: str) -> NoReturn:

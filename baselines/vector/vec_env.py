@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from memenvs.baselines.networks.predicting import has_masks
-from memenvs.baselines.networks.predicting import masks_in_view as masks_in_view
 from memenvs.engine import loops, totals
 from memenvs.engine.batch import ALL
 from memenvs.engine.pool import Pool
@@ -77,7 +77,7 @@ class ArrayVecEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
         # Episode statistics are in `info["episode"]`, which is all that Monitor is asked for.
-        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def _reset_arguments(self) -> tuple[int | None, dict[str, Any]]:
         """The seed and options that were set for this reset. They are used once."""

@@ -61,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("MEMENVS_TRACEBACK"):
             raise
-        expected = isinstance(error, ValueError | OSError | ImportError)
+        expected = isinstance(error, ValueError | OSError | ImportError | FloatingPointError)
         message = str(error) if expected else f"{type(error).__name__}: {error}"
         print(f"memenvs: {' '.join(message.split())}", file=sys.stderr)
         return 2

@@ -63,7 +63,8 @@ def main(
     if seed and seeds is not None:
         raise ValueError("give either --seeds, a count, or --seed for each seed")
 
-    from memenvs.baselines.benchmark.running import REPORT, has_results, run_benchmark
+    from memenvs.baselines.benchmark.running import has_results, run_benchmark
+    from memenvs.baselines.report.writing import REPORT
     from memenvs.cli.report import main as write_report
 
     folder = out or Path("runs") / Path(plan).stem

@@ -25,7 +25,7 @@ def main(id: Id, episodes: int = 1000, settings: Settings = ()) -> None:
             None if (share := found.closed(score)) is None else f"{share:z.0%}",
             remembers(setup.task, name),
         )
-        for name, score in found.ladder.items()
+        for name, score in found.players.items()
     ]
     rows.insert(2, ("memoryless ceiling (proved, in expectation)", found.ceiling, None, ""))
     header = ("Player", "Score", "Gap closed", "Remembers")

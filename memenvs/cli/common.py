@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
@@ -17,7 +18,7 @@ COLUMN_GAP = 3  # characters between the columns of a table
 
 Id = Annotated[
     tyro.conf.Positional[str],
-    tyro.conf.arg(metavar="ID", help="An id; 'memenvs/' and '-v0' may be left out."),
+    tyro.conf.arg(metavar="ID", help="An id. 'memenvs/' may be left out, and the newest version."),
 ]
 Settings = Annotated[
     tyro.conf.UseAppendAction[tuple[str, ...]],
@@ -48,6 +49,10 @@ def parse_lists(texts: Iterable[str], flag: str) -> dict[str, list[Any]]:
         dial = name.strip().replace("-", "_")
         if dial in parsed:
             raise ValueError(f"{flag} names a dial twice; give all its values at once")
+        if ambiguous := re.search(r"\d,0\d+", listed):  # 1,000 is one number, or else two
+            raise ValueError(
+                f"in {flag}, {ambiguous[0]} can be read in two ways; commas part values"
+            )
         parsed[dial] = [parse_value(value) for value in listed.split(",") if value.strip()]
         if not dial or not parsed[dial]:
             raise ValueError(

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Annotated
 
 import tyro
-from rich.console import Console
-from rich.progress import Progress
 
 from memenvs.cli import common
+from memenvs.support.progress import Bar
 
 
 def main(
@@ -45,9 +44,7 @@ def main(
     from memenvs.baselines.datasets import write_dataset
 
     env_id, dials = common.resolve_id(id), common.parse_settings(settings)
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Episodes", total=episodes)
+    with Bar("Episodes") as bar:
         dataset = write_dataset(
             env_id,
             policy,
@@ -62,7 +59,7 @@ def main(
             greedy=greedy,
             overwrite=overwrite,
             reference_episodes=reference_episodes,
-            on_progress=lambda count: bar.update(task, completed=count),
+            on_progress=lambda count: bar.show(count, episodes),
         )
     metadata, path = dataset.storage.metadata, str(dataset.storage.data_path)
     figures = metadata["memenvs"]

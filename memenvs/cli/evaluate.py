@@ -25,6 +25,7 @@ def main(
     folder: Annotated[tyro.conf.Positional[Path | None], tyro.conf.arg(metavar="DIR")] = None,
     pretrained: Annotated[str | None, tyro.conf.arg(metavar="ID")] = None,
     core: str | None = None,
+    edited: bool = False,
     id: str | None = None,
     settings: common.Settings = (),
     sweep: common.Lists = (),
@@ -44,6 +45,7 @@ def main(
         pretrained: Instead of a folder, the weights that ship for this id.
         core: With --pretrained on an Easy id, lstm (unless given) or transformer. For a run of
             your own core, my_file.py:MyCore.
+        edited: Play the weights through a core of your own whose code has changed since.
         id: Play this id instead of the run's own. It must have the same spaces.
         sweep: Score the agent at each of these values of a dial, and plot that. Repeat it for
             every combination of several dials.
@@ -66,23 +68,24 @@ def main(
     if decode and sweep:
         raise ValueError("--decode reads one setting of the dials; give --set instead of --sweep")
     require("baselines", "torch", "stable_baselines3", "safetensors", "matplotlib")
-    from memenvs.baselines.networks.record import read_config
-    from memenvs.baselines.reference.pretrained import pretrained_folder
+    from memenvs.baselines.config.folder import read_config
+    from memenvs.baselines.reference.shipped import pretrained_folder
     from memenvs.evaluation.results import RESULT_FILE
 
     source = folder or pretrained_folder(common.resolve_id(str(pretrained)), core)
-    if folder and read_config(source).run and not (source / RESULT_FILE).exists():
+    if folder and read_config(source).kind == "run" and not (source / RESULT_FILE).exists():
         print(f"{source} has not finished, so this is its last checkpoint.", file=sys.stderr)
     swept = common.parse_lists(sweep, "--sweep")
 
+    from memenvs.baselines.networks.tensors import torch_threads
+    from memenvs.baselines.report.run_figures import draw_sweep
     from memenvs.baselines.runs import decoding, sweeps
     from memenvs.baselines.runs.agents import load_agent
-    from memenvs.baselines.runs.plots import draw_sweep
-    from memenvs.baselines.runs.training import torch_threads
-    from memenvs.evaluation.references import PLAYERS
+    from memenvs.evaluation.certificate import PLAYERS
 
-    agent = load_agent(source, core=core if folder else None, device=device)
-    env_id, dials = agent.target(id and common.resolve_id(id), common.parse_settings(settings))
+    agent = load_agent(source, core=core if folder else None, edited=edited, device=device)
+    dials = common.parse_settings(settings)
+    env_id = agent.stage(id, dials | {name: values[0] for name, values in swept.items()}).id
     with torch_threads(1):
         readings = None
         if decode:
@@ -111,7 +114,13 @@ def main(
     if swept:
         name = "-".join(re.sub(r"\W", "_", dial) for dial in swept)
         picture = plot or (folder or Path()) / f"sweep-{name}.png"
-        draw_sweep(picture, f"{agent.name} on {env_id}", swept, points, agent.dials)
+        draw_sweep(
+            picture,
+            f"{agent.name} on {env_id}",
+            swept,
+            [(p.dials, p.scores) for p in points],
+            agent.dials,
+        )
         if not json:
             print(f"\nPlot: {picture}")
 

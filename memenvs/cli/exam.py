@@ -52,11 +52,11 @@ def main(
     if seed and seeds is not None:
         raise ValueError("give either --seeds, a count, or --seed for each seed")
 
-    from memenvs.baselines.benchmark.running import REPORT
+    from memenvs.baselines.config.run import parse_steps
     from memenvs.baselines.exam import run_exam, running, syllabus
-    from memenvs.baselines.report.folder import PAGE
+    from memenvs.baselines.report.markup import PAGE
     from memenvs.baselines.report.profile_tables import printed_tables
-    from memenvs.baselines.runs.config import parse_steps
+    from memenvs.baselines.report.writing import REPORT
 
     with resumable():
         exam = run_exam(
@@ -82,6 +82,6 @@ def main(
             moves = "; ".join(f"{name} from {old} to {new}" for name, (old, new) in changes.items())
             print(f"Training {agent} {running.LONGER} times as long moves {moves or 'nothing'}.")
         report = out / REPORT
-        print(f"Capacities: {out / running.EXAM_FILE}")
+        print(f"Capacities: {exam.file}")
         print(f"Report: {report / PAGE}, with the figure, Markdown, CSV and LaTeX beside it.")
     return print_failures(exam.failures, out)

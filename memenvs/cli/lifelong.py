@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
-from rich.console import Console
-from rich.progress import Progress
 
 from memenvs.baselines.lifelong.config import LifeConfig, LifeFlags
 from memenvs.baselines.lifelong.methods import PICTURE, run_method
@@ -18,6 +14,7 @@ from memenvs.cli import common
 from memenvs.cli.benchmark import print_failures, resumable
 from memenvs.lifelong import Life
 from memenvs.support.extras import require
+from memenvs.support.progress import Bar
 
 Repeated = tyro.conf.UseAppendAction[tuple[str, ...]]
 USUAL = LifeFlags()
@@ -62,7 +59,7 @@ def main(
     home = Path("runs") / re.sub(r"[^\w-]+", "_", suite)[:80]
     if len(methods) == 1 and (seeds, workers, cluster) == (None, None, None):
         folder = out or home / f"{LifeConfig(suite=suite, method=methods[0]).name}-{seed or 0}"
-        with resumable(), _bar() as show:
+        with resumable(), Bar("learning") as bar:
             life = run_method(
                 suite,
                 methods[0],
@@ -70,7 +67,7 @@ def main(
                 seed=seed or 0,
                 experts=experts,
                 l2logger=l2logger,
-                progress=lambda life, steps: show(steps, life.scenario.steps),
+                progress=lambda life, steps: bar.show(steps, life.scenario.steps),
                 **shared,
             )
         _print(life, folder, l2logger)
@@ -78,11 +75,12 @@ def main(
     if l2logger is not None:
         raise ValueError("--l2logger exports one life; give it one --method and its --seed")
     require("baselines", "torch", "stable_baselines3", "safetensors", "matplotlib")
-    from memenvs.baselines.benchmark.lives import REPORT, run_lives
+    from memenvs.baselines.benchmark.running import run_lives
+    from memenvs.baselines.report.writing import REPORT
     from memenvs.cli.report import main as write_report
 
     folder = out or home
-    with resumable(), _bar() as show:
+    with resumable(), Bar("learning") as bar:
         failures = run_lives(
             suite,
             methods,
@@ -93,7 +91,7 @@ def main(
             experts=experts,
             report=False,
             say=lambda text: print(text, flush=True),
-            progress=show,
+            progress=bar.show,
             **shared,
         )
     if len(failures) < len(methods) * (seeds or 1):
@@ -105,14 +103,6 @@ def main(
 def _listed(text: str) -> list[str]:
     """Names may be joined by commas, but a path may hold one."""
     return [text] if Path(text.rpartition(":")[0]).is_file() else [*map(str.strip, text.split(","))]
-
-
-@contextlib.contextmanager
-def _bar() -> Iterator[Callable[[int, int], None]]:
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        learning = bar.add_task("learning", total=None)
-        yield lambda steps, total: bar.update(learning, completed=steps, total=total)
 
 
 def _print(life: Life, folder: Path, l2logger: Path | None) -> None:

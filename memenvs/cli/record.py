@@ -45,7 +45,7 @@ def main(
         overwrite: Replace the GIF if it exists.
         pretrained: Instead of a policy, the trained agent that ships for this id.
     """
-    from memenvs.baselines.reference.pretrained import pretrained_folder
+    from memenvs.baselines.reference.shipped import pretrained_folder
     from memenvs.engine.seeds import checked_seed
     from memenvs.support.files import write_atomically
 
@@ -93,7 +93,7 @@ def _cast(
         setup = setup_of(env_id, dials, task)
         return Game(setup, seed), reference_players(setup, policy, seed)
     agent = load_run(policy, names, core, False, seed)
-    _, dials = agent.target(env_id, dials)
+    dials = agent.stage(env_id, dials).dials
     setup, view = setup_of(env_id, dials, task), agent.view or "array"
     spaces: Any = View(setup, view)
     offered = (spaces.observation_space(), spaces.action_space())
@@ -102,7 +102,7 @@ def _cast(
         with gym.make(env_id, view=view, **dials) as life:
             offered = (life.observation_space, life.action_space)
             player = _InSuite(agent, life.unwrapped, task or 0, len(setup.action_names))
-    elif agent.trained.masked:
+    elif agent.config.masks:
         agent.mask_view = spaces
     if offered != tuple(agent.spaces):
         raise ValueError(

@@ -35,29 +35,19 @@ def main(
         scores_version: Scale by this version of the reference scores, to remake an older report.
     """
     require("baselines", "matplotlib")
-    from memenvs.baselines.language.comparison import FOLDER, write_chat_report
-    from memenvs.baselines.report import tables
-    from memenvs.baselines.report.comparison import compare
-    from memenvs.baselines.report.folder import PAGE, write_report
-    from memenvs.baselines.results.folders import read_folders
-    from memenvs.baselines.results.stored import stored_names, with_rivals
+    from memenvs.baselines.report.writing import compared, write_report
+    from memenvs.baselines.results.published import stored_names
 
     if not folders and not stored:
         names = ", ".join(stored_names()) or "none"
         raise ValueError(f"name folders that hold runs, or --stored NAME (this release: {names})")
-    found = compare(with_rivals(read_folders(folders), stored), scores_version)
-    if not (found.runs or found.profiles or found.lives):
-        cause = "; tuning runs do not count" if found.tuning else ""
-        raise ValueError(f"there is no finished run to report{cause}")
-    shown = tables.main_tables(found)
-    write_report(found, out)
-    of_chats = write_chat_report(found, out)
-    print_tables([*shown, *of_chats])
-    for note in tables.notes(found):
+    summary = write_report(compared(folders, stored, scores_version), out)
+    print_tables(summary.tables)
+    for note in summary.notes:
         print(note)
-    print(f"Report: {out / PAGE}, with Markdown, CSV and LaTeX beside it.")
-    if of_chats:
-        print(f"Language agents, with score against tokens: {out / FOLDER / PAGE}")
+    print(f"Report: {summary.pages[0]}, with Markdown, CSV and LaTeX beside it.")
+    for page in summary.pages[1:]:
+        print(f"Language agents, with score against tokens: {page}")
 
 
 def print_tables(tables: Iterable[Table]) -> None:

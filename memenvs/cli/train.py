@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import math
 import re
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
-from memenvs.baselines.networks.record import CONFIG
-from memenvs.baselines.runs.run_files import RunFile, overlaid, read_run_file, setting_specs
+from memenvs.baselines.config.folder import CONFIG
+from memenvs.baselines.config.run import RunConfig, keywords_in, overlaid
+from memenvs.baselines.config.settings import SETTINGS
 from memenvs.cli import common
 from memenvs.support.extras import require
 from memenvs.support.guard import locked
+from memenvs.support.progress import Bar
 
+_SPECS = {spec.name: spec for kind in reversed([*SETTINGS.values()]) for spec in kind.specs()}
 if TYPE_CHECKING:
-    from memenvs.baselines.runs.training import Progress, RunConfig
+    from memenvs.baselines.runs.training import Progress
 
     SettingFlags = Any
 else:
@@ -30,7 +32,7 @@ else:
         "Settings",
         [
             (name, Annotated[spec.kind | None, tyro.conf.arg(help=spec.help)], None)
-            for name, spec in setting_specs().items()
+            for name, spec in sorted(_SPECS.items())
         ],
         frozen=True,
     )
@@ -52,6 +54,7 @@ def main(
     algo: str | None = None,
     option: Pairs = (),
     view: str | None = None,
+    masks: bool | None = None,
     mix: common.Lists = (),
     curriculum: common.Lists = (),
     sweep: common.Lists = (),
@@ -72,7 +75,7 @@ def main(
     """Train an agent into a run folder, and score it. What you leave out is tuned for the task.
 
     Args:
-        id: Any Gymnasium id; 'memenvs/' and '-v0' may be left out of ours.
+        id: Any Gymnasium id; 'memenvs/' may be left out of ours, and the newest version.
         core: A memory core (lstm unless given), or my_file.py:MyCore.
         seed: The run's seed; 0 unless given.
         steps: Environment steps, such as 500000, 500k or 2M.
@@ -81,6 +84,7 @@ def main(
         algo: ppo (unless given), imitation, sb3-ppo, sb3-recurrent-ppo, or my_file.py:MyAlgorithm.
         option: A setting of the algorithm, for those that have no flag. May be repeated.
         view: array, state or pixels.
+        masks: False ignores the task's action masks, in training and scoring.
         mix: Train on each of these values of a dial. May be repeated.
         curriculum: Spend the first half of the steps on these values of a dial, in turn. May be
             repeated, with lists of one length.
@@ -99,27 +103,31 @@ def main(
         threads: Torch threads; 1 unless given.
     """
     require("baselines", "torch", "stable_baselines3", "safetensors", "matplotlib")
-    typed = RunFile(
-        id=id,
-        algo=algo,
-        core=core,
-        seed=seed,
-        steps=steps,
-        view=view,
-        episodes=episodes,
-        tuning=tuning or None,
-        device=device,
-        threads=threads,
-        parent=parent,
-        dials=common.parse_settings(settings),
-        core_options=common.parse_settings(core_arg, "--core-arg"),
-        settings={name: value for name, value in vars(flags).items() if value is not None}
+    from memenvs.baselines.runs.resolving import planned_run, read_run_file, recipe_phases
+    from memenvs.baselines.runs.training import train_phases
+
+    typed = {
+        "id": id,
+        "algo": algo,
+        "core": core,
+        "seed": seed,
+        "steps": steps,
+        "view": view,
+        "masks": masks,
+        "episodes": episodes,
+        "tuning": tuning or None,
+        "parent": parent,
+        "device": device,
+        "threads": threads,
+        "dials": common.parse_settings(settings),
+        "core_options": common.parse_settings(core_arg, "--core-arg"),
+        "settings": {name: value for name, value in vars(flags).items() if value is not None}
         | common.parse_settings(option, "--option"),
-        mix=common.parse_lists(mix, "--mix"),
-        curriculum=common.parse_lists(curriculum, "--curriculum"),
-        sweep=common.parse_lists(sweep, "--sweep"),
-    )
-    given = overlaid(read_run_file(config).keywords() if config else {}, typed.keywords())
+        "mix": common.parse_lists(mix, "--mix"),
+        "curriculum": common.parse_lists(curriculum, "--curriculum"),
+        "sweep": common.parse_lists(sweep, "--sweep"),
+    }
+    given = overlaid(read_run_file(config) if config else {}, keywords_in(typed, "the command"))
     if not checkpoint_seconds >= 0:
         raise ValueError(f"--checkpoint-seconds must be 0 or more, not {checkpoint_seconds}")
     if resume is None and recipe is None and not {"id", "parent"} & {*given}:
@@ -127,32 +135,28 @@ def main(
     if resume is not None and (overwrite or out not in (None, resume)):
         raise ValueError("--resume goes on in its own folder, so it takes no --out or --overwrite")
 
-    from memenvs.baselines.runs.recipes import recipe_phases, train_phases
-    from memenvs.baselines.runs.stored import planned_run
-    from memenvs.baselines.runs.training import train_run
-
     phases = [planned_run(given, resume)] if recipe is None else recipe_phases(recipe, **given)
     run = phases[-1]
     name = re.sub(r"^memenvs/|-v0$", "", run.id).replace("/", "-")
     ending = "-further" if run.parent else f"-{Path(recipe).stem}" if recipe else ""
     folder = resume or out or Path("runs") / name / f"{run.label}-{run.seed}{ending}"
 
-    def train(phase: RunConfig, into: Path, **options: Any) -> dict[str, Any]:
-        if phases[1:]:
-            print(f"{phase.algo_name}, for {phase.steps:,} steps, into {into}", flush=True)
-        with _progress(f"{phase.label} on {name}") as report:
-            return train_run(phase, into, on_progress=report, **options)
+    def announce(phase: RunConfig, into: Path) -> None:
+        print(f"{phase.algo_name}, for {phase.steps:,} steps, into {into}", flush=True)
 
     try:
-        result = train_phases(
-            phases,
-            folder,
-            train,
-            resume=resume is not None,
-            overwrite=overwrite,
-            checkpoint_seconds=checkpoint_seconds,
-            tensorboard=tensorboard,
-        )
+        with Bar(f"{run.label} on {name}") as bar:
+            result = train_phases(
+                phases,
+                folder,
+                resume=resume is not None,
+                overwrite=overwrite,
+                on_phase=announce if phases[1:] else None,
+                on_progress=_reporter(bar),
+                checkpoint_seconds=checkpoint_seconds,
+                tensorboard=tensorboard,
+                curve=False,
+            )
     except KeyboardInterrupt:
         if phases[1:]:
             again = f"give the command again with {shlex.join(['--resume', str(folder)])}"
@@ -165,26 +169,12 @@ def main(
             words += [f"--{key}", given[key]] if ":" in given.get(key, "") else []
         print(f"memenvs: interrupted; go on with: {shlex.join(words)}", file=sys.stderr)
         return 130
-    except FloatingPointError as error:
-        raise ValueError(str(error)) from error
     _conclude(result, folder, references)
     return 0
 
 
-@contextlib.contextmanager
-def _progress(title: str) -> Iterator[Callable[[Progress], None]]:
-    """A bar on a terminal, and otherwise a plain line now and then."""
-    from rich import progress as rich
-
-    bar = rich.Progress(
-        rich.TextColumn("{task.description}", markup=False),
-        rich.BarColumn(),
-        rich.TaskProgressColumn(),
-        rich.TextColumn("{task.fields[figures]}"),
-        rich.TimeRemainingColumn(elapsed_when_finished=True),
-        refresh_per_second=4,
-    )
-    task = bar.add_task(title, total=None, figures="")
+def _reporter(bar: Bar) -> Callable[[Progress], None]:
+    """Moves the bar on a terminal, and otherwise prints a plain line now and then."""
     recent: list[Mapping[str, float]] = []
     printed_steps, printed_at = 0, time.monotonic()
 
@@ -192,13 +182,13 @@ def _progress(title: str) -> Iterator[Callable[[Progress], None]]:
         nonlocal printed_steps, printed_at
         steps, total, row = progress
         recent.append(row)
-        if bar.console.is_terminal:
+        if bar.visible:
             del recent[:-5]
             rate = steps / max(row["cpu_seconds"], 1e-3)
             figures = f"score {_mean(recent, 'score'):.3f}  {rate:,.0f} steps/s"
-            bar.start()
-            bar.update(task, total=total, completed=steps, figures=figures.replace("nan", "-"))
+            bar.show(steps, total, figures.replace("nan", "-"))
             return
+        printed_steps *= steps > printed_steps  # a new phase counts from 0
         due = steps * _PLAIN_LINES // total > printed_steps * _PLAIN_LINES // total
         if due or time.monotonic() - printed_at > 60:
             own = "".join(f"{name} {row[name]:.3f}  " for name in _SHOWN if name in row)
@@ -213,11 +203,7 @@ def _progress(title: str) -> Iterator[Callable[[Progress], None]]:
             recent.clear()
             printed_steps, printed_at = steps, time.monotonic()
 
-    try:
-        yield report
-    finally:
-        if bar.live.is_started:
-            bar.stop()
+    return report
 
 
 def _mean(rows: list[Mapping[str, float]], key: str) -> float:
@@ -228,9 +214,9 @@ def _mean(rows: list[Mapping[str, float]], key: str) -> float:
 
 
 def _conclude(result: Mapping[str, Any], folder: Path, with_references: bool) -> None:
-    from memenvs.baselines.runs.plots import draw_curve
+    from memenvs.baselines.report.run_figures import draw_curve
     from memenvs.cli.evaluate import print_scores
-    from memenvs.evaluation.references import reference_results
+    from memenvs.evaluation.certificate import reference_results
 
     tuning = result["episode_seeds"] == "tuning"
     others = {}
@@ -243,7 +229,7 @@ def _conclude(result: Mapping[str, Any], folder: Path, with_references: bool) ->
         print()
         common.print_table((*swept[0]["dials"], "greedy score"), rows)
     with locked(folder):
-        picture = draw_curve(folder, result, {name: one.score for name, one in others.items()})
+        picture = draw_curve(folder, {name: one.score for name, one in others.items()})
     print(f"\nTrained for {result['steps']:,} steps in {result['cpu_seconds']:.1f} CPU seconds.")
     if aids := result.get("aids"):
         print(f"Aids: {', '.join(aids)}.")

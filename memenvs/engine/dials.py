@@ -106,7 +106,7 @@ class Dials:
 
 @per_class
 def dial_specs(dials: type) -> tuple[DialSpec, ...]:
-    """The dials of a `Dials` class, the shared `max_steps` last."""
+    """The fields of a dataclass that `dial` made, the shared `max_steps` last."""
     hints = typing.get_type_hints(dials)
     specs = []
     for field in dataclasses.fields(dials):
@@ -118,7 +118,7 @@ def dial_specs(dials: type) -> tuple[DialSpec, ...]:
             raise TypeError(f"{where} must be an int, float, bool or str made by dial()")
         if kind in (int, float) and None in (field.metadata["low"], field.metadata["high"]):
             raise TypeError(f"{where} needs both low= and high=")
-        if field.name in _RESERVED:
+        if field.name in _RESERVED and issubclass(dials, Dials):
             raise TypeError(f"{where} has a reserved name; choose another")
         specs.append(DialSpec(field.name, kind, optional, field.default, **field.metadata))
     return tuple(sorted(specs, key=lambda spec: spec.name == "max_steps"))

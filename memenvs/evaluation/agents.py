@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,16 +13,31 @@ from gymnasium import spaces
 from memenvs.engine.players import Agent
 
 
-def as_agent(player: Any, action_space: spaces.Space[Any], greedy: bool = False) -> Agent:
-    """An agent as it is, or a model with Stable-Baselines3's `predict` as one."""
+def as_agent(
+    player: Any,
+    action_space: spaces.Space[Any],
+    greedy: bool = False,
+    see: Callable[[Any], Any] | None = None,
+) -> Agent:
+    """An agent as it is, or a model with Stable-Baselines3's `predict` as one.
+
+    Such a model is shown what `see` makes of each observation.
+    """
     if hasattr(player, "act") and hasattr(player, "reset"):
         agent: Agent = player
         return agent
     if hasattr(player, "predict"):
-        return Predictor(player, greedy, isinstance(action_space, spaces.Discrete | spaces.Text))
+        single_values = isinstance(action_space, spaces.Discrete | spaces.Text)
+        return Predictor(player, greedy, single_values, see)
     raise TypeError(
         f"an agent needs reset() and act(observation), or SB3's predict(), not {player!r:.80}"
     )
+
+
+def is_sb3_model(thing: Any) -> bool:
+    """Asking does not import torch: without Stable-Baselines3 loaded, there is no such model."""
+    sb3 = sys.modules.get("stable_baselines3.common.base_class")
+    return sb3 is not None and isinstance(thing, sb3.BaseAlgorithm)
 
 
 def mask_keyword(method: Callable[..., Any]) -> str | None:
@@ -48,7 +64,14 @@ def asker(agent: Agent) -> Callable[[Any, Callable[[], Any]], Any]:
 class Predictor:
     """A model with `predict`, and the state that it handed back."""
 
-    def __init__(self, model: Any, greedy: bool, single_values: bool = False) -> None:
+    def __init__(
+        self,
+        model: Any,
+        greedy: bool,
+        single_values: bool = False,
+        see: Callable[[Any], Any] | None = None,
+    ) -> None:
+        self._see = see
         self.model, self._greedy, self._single_values = model, greedy, single_values
         self.keyword = mask_keyword(model.predict)
         self.reset()
@@ -58,7 +81,7 @@ class Predictor:
         self._starting = True
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
-        action = self.ask(observation, 1, action_mask)
+        action = self.ask(self._see(observation) if self._see else observation, 1, action_mask)
         return np.asarray(action).item() if self._single_values else action
 
     def ask(self, observations: Any, count: int, masks: Any = None) -> Any:

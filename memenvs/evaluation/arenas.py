@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import contextlib
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector.utils import concatenate, create_empty_array
+from gymnasium.spaces import Discrete, MultiDiscrete
 
 from memenvs import registry
 from memenvs.engine import loops
@@ -17,9 +18,10 @@ from memenvs.engine.seeds import EVALUATION_START, FOREIGN_SEEDS
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array
 from memenvs.engine.views import View, view_name
-from memenvs.evaluation.identity import is_task
+from memenvs.evaluation.foreign import Slots, stacked
 from memenvs.evaluation.team_play import TeamEnv
 from memenvs.evaluation.wrapping import Wrapper, wrap
+from memenvs.registry import is_task
 
 MAX_FOREIGN_STEPS = 100_000  # an episode of another package's environment is cut off here
 
@@ -79,6 +81,15 @@ class Stage:
         env.close()
         return env.observation_space, env.action_space
 
+    def offers_masks(self) -> bool:
+        """Whether the environment rules actions out."""
+        if self.setup is not None:
+            return self.setup.task.mask is not None
+        with contextlib.closing(GymArena(self, True)) as arena:
+            arena.reset(range(1))
+            discrete = isinstance(arena.slots.envs[0].action_space, Discrete | MultiDiscrete)
+            return discrete and arena.slots.masks([0]) is not None
+
     def arena(self, masked: bool) -> Arena:
         if self.setup is None or self.wrappers:
             return GymArena(self, masked)
@@ -89,16 +100,6 @@ class Stage:
         if self.setup is not None:
             return seed
         return (3 if seed >= EVALUATION_START else 2) * FOREIGN_SEEDS + seed % FOREIGN_SEEDS
-
-
-def mask_reader(env: Any) -> Callable[[Mapping[str, Any]], Any]:
-    """From the latest `info` to the action mask: its own, or `action_masks()`, or None."""
-    method = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
-    # The innermost environment's mask does not fit once a wrapper has changed the actions.
-    innermost = getattr(method, "__self__", None) is env.unwrapped
-    if method is None or (innermost and env.action_space != env.unwrapped.action_space):
-        return lambda info: info.get("action_mask")
-    return lambda info: info["action_mask"] if "action_mask" in info else method()
 
 
 class TaskArena:
@@ -137,36 +138,20 @@ class GymArena:
     most = 64
 
     def __init__(self, stage: Stage, masked: bool) -> None:
-        self.stage, self.masked = stage, masked
-        self.envs: list[Any] = []
+        self.stage, self.masked, self.slots = stage, masked, Slots(lambda slot: stage.make())
 
     def reset(self, seeds: range) -> None:
-        self.envs += [self.stage.make() for _ in seeds[len(self.envs) :]]
-        self.readers = [mask_reader(env) for env in self.envs]
-        pairs = zip(self.envs, seeds, strict=False)
-        self.latest = [env.reset(seed=self.stage.env_seed(seed)) for env, seed in pairs]
+        for slot, seed in enumerate(seeds):
+            self.slots.reset(slot, self.stage.env_seed(seed))
 
     def look(self, alive: Array) -> tuple[Any, Array | None]:
-        space = self.envs[0].observation_space
-        empty: Any = create_empty_array(space, len(alive))
-        observations = concatenate(space, [self.latest[slot][0] for slot in alive], empty)
-        masks = [self.readers[slot](self.latest[slot][1]) for slot in alive if self.masked]
-        if not masks or any(mask is None for mask in masks):
-            return observations, None
-        # A MultiDiscrete mask may be a tuple, with an array for each part.
-        rows = [np.hstack(mask) if isinstance(mask, tuple) else np.ravel(mask) for mask in masks]
-        return observations, np.array(rows) != 0
+        slots = self.slots
+        seen = stacked(slots.envs[0].observation_space, [slots.observations[s] for s in alive])
+        return seen, slots.masks(alive) if self.masked else None
 
     def step(self, alive: Array, actions: Any) -> Outcomes:
-        rows = []
-        for slot, action in zip(alive.tolist(), actions, strict=True):
-            observation, reward, terminated, truncated, info = self.envs[slot].step(action)
-            self.latest[slot] = observation, info
-            outcome = info.get("score", np.nan), info.get("is_success", False)
-            rows.append((reward, terminated or truncated, *outcome))
-        rewards, ends, scores, successes = np.array(rows, float).T
-        return rewards, ends > 0, scores, successes
+        moves = self.slots.step(alive, actions)
+        return moves.rewards, moves.terminated | moves.truncated, moves.scores, moves.successes > 0
 
     def close(self) -> None:
-        for env in self.envs:
-            env.close()
+        self.slots.close()

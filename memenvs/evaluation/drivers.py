@@ -1,4 +1,7 @@
-"""The two loops that play fixed episodes: one at a time, and side by side. They agree."""
+"""The two loops that play fixed episodes: one at a time, and side by side. They agree.
+
+An episode whose last `info` has no score gets NaN, which `scored` then settles.
+"""
 
 from __future__ import annotations
 
@@ -12,8 +15,9 @@ from memenvs.engine.players import Agent
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array
 from memenvs.evaluation.agents import asker
-from memenvs.evaluation.arenas import Arena, Stage, mask_reader
-from memenvs.evaluation.results import Episode
+from memenvs.evaluation.arenas import Arena, Stage
+from memenvs.evaluation.foreign import MaskReader
+from memenvs.evaluation.results import Episode, scored
 from memenvs.evaluation.team_play import Crew
 
 
@@ -29,8 +33,8 @@ class BatchPlayer(Protocol):
 
 
 def play(agent: Agent, setup: Setup, view: str, seeds: Iterable[int]) -> list[Episode]:
-    """`play_singly` on a bare task."""
-    return play_singly(agent, Stage(setup.id, setup.dial_values, view), seeds)
+    """Scored episodes of a bare task."""
+    return scored(setup.id, play_singly(agent, Stage(setup.id, setup.dial_values, view), seeds))
 
 
 def play_singly(agent: Agent, stage: Stage, seeds: Iterable[int]) -> list[Episode]:
@@ -39,10 +43,10 @@ def play_singly(agent: Agent, stage: Stage, seeds: Iterable[int]) -> list[Episod
         agent = Crew(agent, stage.setup.team_size)
     ask, episodes = asker(agent), []
     with contextlib.closing(stage.make()) as env:
-        read_mask = mask_reader(env)
+        read_mask = MaskReader.of(env)
 
         def mask() -> Any:
-            return read_mask(info)
+            return read_mask.given([info])[0]
 
         for seed in seeds:
             observation, info = env.reset(seed=stage.env_seed(seed))
@@ -52,7 +56,7 @@ def play_singly(agent: Agent, stage: Stage, seeds: Iterable[int]) -> list[Episod
                 observation, reward, terminated, truncated, info = env.step(ask(observation, mask))
                 total += float(reward)
                 length += 1
-            score, success = info.get("score", total), info.get("is_success", False)
+            score, success = info.get("score", np.nan), info.get("is_success", False)
             episodes.append(Episode(float(score), bool(success), total, length))
     return episodes
 
@@ -74,8 +78,7 @@ def _play_wave(player: BatchPlayer, arena: Arena, seeds: range) -> list[Episode]
         table[alive, 2] += rewards
         if ended.any():
             over = alive[ended]
-            table[over, 0] = np.where(np.isnan(scores[ended]), table[over, 2], scores[ended])
-            table[over, 1], table[over, 3] = successes[ended], time
+            table[over, 0], table[over, 1], table[over, 3] = scores[ended], successes[ended], time
             alive = alive[~ended]
             player.keep((~ended).repeat(arena.team))
     return [Episode(score, bool(won), total, int(n)) for score, won, total, n in table.tolist()]

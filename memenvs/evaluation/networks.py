@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from gymnasium import Space
@@ -12,7 +13,8 @@ from gymnasium.spaces import Box
 from memenvs.engine.state import Array
 from memenvs.evaluation.arenas import Stage
 from memenvs.evaluation.drivers import play_batched
-from memenvs.evaluation.results import Evaluation, summarise
+from memenvs.evaluation.origins import Origin
+from memenvs.evaluation.results import Evaluation, scored, summarise
 from memenvs.support.ranges import checked_integer
 
 BATCH = 256
@@ -30,29 +32,25 @@ class Network(Protocol):
 
 
 class Trained(NamedTuple):
-    """A network, with what it was trained on."""
+    """A network, with how it was trained."""
 
     network: Network
     name: str
     spaces: tuple[Space[Any], Space[Any]]
-    view: str | None
-    masked: bool
+    origin: Origin
+    masks: bool
+    notes: Mapping[str, Any]  # what a result says of its training, such as its aids
     greedy: bool = False  # it never samples
 
-    @property
-    def gets_masks(self) -> bool:
-        return self.masked and self.view != "pixels"  # a picture shows no mask
 
+@runtime_checkable
+class HasNetwork(Protocol):
+    """An agent whose episodes can be played side by side."""
 
-def trained_part(agent: Any) -> Trained | None:
-    """The network behind `load_agent`'s agent or a `MemoryPPO`, unless it is played another way."""
-    if isinstance(trained := getattr(agent, "trained", None), Trained):
-        return trained if _method(agent, "act") == "TrainedAgent.act" else None
-    if _method(agent, "predict") != "MemoryPPO.predict" or hasattr(agent, "act"):
-        return None
-    view = agent.view.name if agent.view else None
-    spaces = agent.observation_space, agent.action_space
-    return Trained(agent.policy.eval(), agent.core_name, spaces, view, agent.masked or bool(view))
+    def as_trained(self) -> Trained: ...
+
+    def plays_as_trained(self) -> bool:
+        """False where a subclass or a patch has changed how it acts."""
 
 
 def score_network(
@@ -73,12 +71,12 @@ def score_network(
     n_envs = checked_integer("n_envs", n_envs, 1, 2**24)
     check_spaces(trained, stage)
     modes = (trained.greedy, True) if greedy else (trained.greedy,)
-    with contextlib.closing(stage.arena(trained.gets_masks)) as arena:
+    with contextlib.closing(stage.arena(trained.masks)) as arena:
         played = {
             mode: play_batched(NetworkPlayer(trained, mode, wipe_every), arena, seeds, n_envs)
             for mode in dict.fromkeys(modes)
         }
-    return summarise(*(played[mode] for mode in modes))
+    return summarise(*(scored(stage.id, played[mode]) for mode in modes))
 
 
 def check_spaces(trained: Trained, stage: Stage) -> None:
@@ -92,11 +90,20 @@ def check_spaces(trained: Trained, stage: Stage) -> None:
             raise ValueError(f"the model's {kind} space is {own}, but the environment's is {other}")
 
 
+def check_finite(outputs: Array) -> None:
+    """An action picked from NaN would be scored as if the agent had forgotten."""
+    if not np.isfinite(outputs).all():
+        raise FloatingPointError(
+            "the network's outputs are not finite; its memory may overflow in long episodes"
+        )
+
+
 class NetworkPlayer:
     """A `BatchPlayer`. `state` is the memory of the episodes that are under way."""
 
     def __init__(self, trained: Trained, greedy: bool, wipe_every: int | None) -> None:
         self.network, self.greedy, self.wipe_every = trained.network, greedy, wipe_every
+        self.normaliser = trained.origin.normaliser
 
     def begin(self, seeds: range, team: int) -> None:
         self.seeds, self.team, self.time = np.array(seeds, np.uint64), team, 0
@@ -105,7 +112,9 @@ class NetworkPlayer:
     def act(self, observations: Any, masks: Array | None) -> Any:
         distribution, time, rows = self.network.distribution, self.time, len(self.seeds) * self.team
         forgets = time % self.wipe_every == 0 if self.wipe_every else time == 0
-        logits, self.state = self.network.logits(observations, self.state, np.full(rows, forgets))
+        seen = self.normaliser(observations) if self.normaliser else observations
+        logits, self.state = self.network.logits(seen, self.state, np.full(rows, forgets))
+        check_finite(logits)
         uniforms = None
         if not self.greedy:
             uniforms = _uniforms(self.seeds, time, self.team * distribution.parts).reshape(rows, -1)
@@ -130,7 +139,3 @@ def _mix(bits: Array) -> Array:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.asarray(bits ^ (bits >> np.uint64(31)))
-
-
-def _method(agent: Any, name: str) -> str | None:
-    return getattr(getattr(agent, name, None), "__qualname__", None)

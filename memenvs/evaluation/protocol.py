@@ -10,21 +10,27 @@ from typing import Any
 from memenvs import registry
 from memenvs.engine.players import ReferenceAgent
 from memenvs.engine.seeds import checked_seed, episode_seeds
-from memenvs.evaluation.agents import as_agent
-from memenvs.evaluation.arenas import Stage
+from memenvs.evaluation.agents import as_agent, is_sb3_model, mask_keyword
+from memenvs.evaluation.certificate import task_notes
 from memenvs.evaluation.drivers import play as play
 from memenvs.evaluation.drivers import play_singly
-from memenvs.evaluation.identity import is_task, preset_dials
-from memenvs.evaluation.networks import score_network, trained_part
-from memenvs.evaluation.references import own_task_notes
-from memenvs.evaluation.results import RESULT_FILE, Evaluation, result_record, summarise
-from memenvs.evaluation.wrapping import Wrapper, describe_wrappers, storable
-from memenvs.support.files import PathLike, write_json
-from memenvs.support.guard import locked
+from memenvs.evaluation.identity import preset_dials
+from memenvs.evaluation.networks import HasNetwork, score_network
+from memenvs.evaluation.origins import Origin
+from memenvs.evaluation.results import (
+    EPISODES,
+    RESULT_FILE,
+    Evaluation,
+    result_record,
+    scored,
+    summarise,
+)
+from memenvs.evaluation.wrapping import Wrapper, describe_wrappers
+from memenvs.registry import is_task
+from memenvs.support.files import PathLike
+from memenvs.support.guard import locked, refuse_other_work
 from memenvs.support.ranges import checked_flag, checked_integer
-
-EPISODES = 1000
-
+from memenvs.support.records import as_json, write_stored
 
 # The default of arguments that may be dials too, where even None and False are values.
 _LEFT_OUT: Any = object()
@@ -50,6 +56,9 @@ def evaluate(
     sampled and then greedy actions. Either gets masks if it has a parameter `action_mask` or
     `action_masks`. On a multi-agent id each member of the team is a copy of the agent.
 
+    An agent that knows what it was trained on plays those dials and that view, unless others are
+    given. One that was trained behind wrappers is refused until `wrappers` says how it should play.
+
     `wrappers` are classes or functions of the environment, the innermost first. With `out`, that
     folder gets a `result.json` for `memenvs report`, labelled with `name` and with the `seed` and
     `steps` of the training run; an existing result is never replaced. Other keywords are dials,
@@ -59,45 +68,57 @@ def evaluate(
     seed = _unless_dial("seed", seed, None, env_id, dials)
     steps = _unless_dial("steps", steps, None, env_id, dials)
     tuning = checked_flag("tuning", _unless_dial("tuning", tuning, False, env_id, dials))
-    wrappers = _unless_dial("wrappers", wrappers, None, env_id, dials) or ()
+    wrappers = _unless_dial("wrappers", wrappers, None, env_id, dials)
     seed = None if seed is None else checked_seed(seed)
     steps = None if steps is None else checked_integer("steps", steps, 0, 2**63)
     seeds = episode_seeds(episodes, tuning)
 
-    trained = trained_part(agent)
-    known = trained or (agent if isinstance(agent, ReferenceAgent) else None)
+    trained = agent.as_trained() if isinstance(agent, HasNetwork) else None
+    origin = trained.origin if trained else _origin(agent)
     predicts = not (hasattr(agent, "act") and hasattr(agent, "reset"))
-    view = view or (known.view if known else None)
-    if view is None and is_task(env_id) and (trained or predicts):
+    if (view or origin.view) is None and is_task(env_id) and (trained or predicts):
         view = "array"
-    stage = Stage(env_id, dials, view, [wrappers] if callable(wrappers) else list(wrappers))
+    stage = origin.stage(env_id, dials, view, [wrappers] if callable(wrappers) else wrappers)
     with contextlib.closing(stage.make_bare()) as bare:
         described, digest = describe_wrappers(bare, stage.wrappers)
-
     with _new_result(out) as path:
-        if trained:
+        if trained and agent.plays_as_trained():
             evaluation = score_network(trained, stage, seeds)
         else:
             actions, modes = stage.spaces()[1], (False, True) if predicts else (False,)
-            agents = [as_agent(agent, actions, greedy) for greedy in modes]
-            evaluation = summarise(*(play_singly(one, stage, seeds) for one in agents))
+            agents = [as_agent(agent, actions, greedy, origin.normaliser) for greedy in modes]
+            evaluation = summarise(*(scored(env_id, play_singly(a, stage, seeds)) for a in agents))
         if path is not None:
+            own = isinstance(agent, ReferenceAgent)
+            asks = own or mask_keyword(agent.predict if predicts else agent.act) is not None
             record = result_record(
                 evaluation,
-                agent=name or (known.name if known else type(agent).__name__),
+                agent=name
+                or (trained.name if trained else agent.name if own else type(agent).__name__),
                 env_id=env_id,
-                dials=storable(stage.dials),
+                dials=as_json(stage.dials),
                 view=stage.view,
+                masks=(trained.masks if trained else asks) and stage.offers_masks(),
                 wrappers=described,
-                seed=seed,
-                steps=steps,
                 tuning=tuning,
             )
-            record |= own_task_notes(env_id, stage.dials, episodes, tuning)
-            if digest:
-                record["code"] = record.get("code", {}) | {"wrappers": digest}
-            write_json(path, record)
+            labels = {"seed": seed, "steps": steps}
+            record |= trained.notes if trained else {}
+            record |= {key: value for key, value in labels.items() if value is not None}
+            record |= task_notes(env_id, stage.dials, episodes, tuning)
+            record["code"] |= {"wrappers": digest} if digest else {}
+            write_stored("result", path, record)
     return evaluation
+
+
+def _origin(agent: Any) -> Origin:
+    if isinstance(agent, ReferenceAgent):
+        return Origin(id=agent.setup.id, dials=agent.setup.dial_values, view=agent.view)
+    if is_sb3_model(agent):
+        from memenvs.evaluation.sb3 import origin_of_model  # it imports torch
+
+        return origin_of_model(agent)
+    return Origin()
 
 
 def _unless_dial(name: str, value: Any, default: Any, env_id: str, dials: dict[str, Any]) -> Any:
@@ -121,6 +142,5 @@ def _new_result(out: PathLike | None) -> Iterator[Path | None]:
             raise FileExistsError(
                 f"{out} already holds a result; remove it or choose another folder"
             )
-        if (folder / "checkpoint.safetensors").exists():  # a result would mark it as finished
-            raise FileExistsError(f"{out} holds an unfinished run; choose another folder")
+        refuse_other_work(folder, "an evaluation")  # a result would mark that as finished
         yield folder / RESULT_FILE

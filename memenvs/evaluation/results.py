@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from memenvs.registry import is_task
+
 RESULT_FILE = "result.json"
-RESULT_FORMAT = 1
+EPISODES = 1000
 
 
 class Episode(NamedTuple):
@@ -36,6 +38,30 @@ class Evaluation:
     greedy_success_rate: float | None = None
 
 
+def scored(env_id: str, episodes: Iterable[Episode]) -> list[Episode]:
+    """Checked episodes. Another package's environment that gives no score is scored by return."""
+    ours = is_task(env_id) or env_id.startswith("memenvs/")
+    found = []
+    for episode in episodes:
+        if math.isnan(episode.score) and ours:
+            raise ValueError(
+                f"an episode of {env_id} ended without a score, as it does when a wrapper cuts it "
+                "short; for a time limit, use the dial max_steps"
+            )
+        score = episode.total_reward if math.isnan(episode.score) else episode.score
+        found.append(episode._replace(score=checked_score(env_id, score)))
+    return found
+
+
+def checked_score(env_id: str, score: float) -> float:
+    """The score, or ValueError if it is not finite, or on one of our ids not from 0 to 1."""
+    if not math.isfinite(score):
+        raise ValueError(f"{env_id} gave a score that is not finite")
+    if env_id.startswith("memenvs/") and not -1e-6 <= score <= 1 + 1e-6:
+        raise ValueError(f"{env_id} gave a score of {score:g}, and its scores run from 0 to 1")
+    return score
+
+
 def summarise(sampled: Sequence[Episode], greedy: Sequence[Episode] | None = None) -> Evaluation:
     """Average episodes played with sampled actions, and optionally with greedy ones."""
     table = np.array(sampled, np.float64)
@@ -52,6 +78,7 @@ def result_record(
     env_id: str,
     dials: dict[str, Any],
     view: str | None,
+    masks: bool,
     wrappers: Sequence[Any] = (),
     seed: int | None = None,
     steps: int | None = None,
@@ -60,12 +87,12 @@ def result_record(
 ) -> dict[str, Any]:
     """The content of `result.json`. `steps` and `cpu_seconds` are the training budget, if known."""
     return {
-        "format_version": RESULT_FORMAT,
         "agent": agent,
         "id": env_id,
         "dials": dials,
         "view": view,
         "wrappers": list(wrappers),
+        "masks": masks,
         "seed": seed,
         "steps": steps,
         "cpu_seconds": cpu_seconds,

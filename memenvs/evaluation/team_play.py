@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import random
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -83,5 +84,5 @@ def _branch(generator: Any, member: int) -> None:
         generator.seed([generator.randint(2**31), member])
     elif isinstance(generator, random.Random):
         generator.seed(member << 32 | generator.getrandbits(32))
-    elif (type(generator).__module__, type(generator).__name__) == ("torch._C", "Generator"):
+    elif "torch" in sys.modules and isinstance(generator, sys.modules["torch"].Generator):
         generator.manual_seed(hash((generator.initial_seed(), member)))

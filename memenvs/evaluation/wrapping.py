@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import functools
-import json
-import re
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import gymnasium as gym
 
 from memenvs.support.code import code_digest
+from memenvs.support.records import as_json
 
 Wrapper: TypeAlias = Callable[[Any], Any]  # a class, or any function from environment to wrapper
 
@@ -44,18 +43,7 @@ def describe_wrappers(env: Any, wrappers: Sequence[Wrapper]) -> tuple[list[Any],
             code += [type(layer), *filter(callable, arguments.values())]
             layer = layer.env
     own = [part for part in code if not _module(part).startswith(("gymnasium", "numpy"))]
-    return storable(described), code_digest(*own)
-
-
-def storable(value: Any) -> Any:
-    """A value as strict JSON that is the same in every process."""
-
-    def plain(thing: Any) -> Any:
-        if hasattr(thing, "tolist") and not isinstance(thing, type):
-            return thing.tolist()
-        return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(thing))
-
-    return json.loads(json.dumps(value, default=plain), parse_constant=str)
+    return as_json(described), code_digest(*own)
 
 
 def _attributes(layer: Any) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from memenvs.engine.state import Array
 from memenvs.evaluation.agents import Predictor
 from memenvs.evaluation.arenas import Outcomes
 from memenvs.evaluation.drivers import play_batched
+from memenvs.evaluation.results import scored
 from memenvs.lifelong.interface import Interface
 from memenvs.lifelong.stream import EpisodeRow, Schedule, Stream
 
@@ -62,6 +63,7 @@ def play_task(
     arena = _SuiteArena(interface, task)
     with own_randomness(task, interface.action_space), contextlib.closing(arena):
         played = play_batched(player, arena, seeds, arena.most)
+    played = scored(interface.suite.tasks[task].id, played)
     return [EpisodeRow(task, one.score, one.total_reward, one.length) for one in played]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 import os
 import shutil
@@ -12,11 +11,7 @@ from typing import Any
 
 from memenvs.lifelong.learners import stored_bytes, unsaved_state
 from memenvs.lifelong.life import LIFE_FILE, Life, life_record, load_life, save_life
-from memenvs.support.guard import LOCK_FILE, require_same
-
-
-class FolderTaken(FileExistsError, ValueError):
-    """The folder holds something else. Callers may catch either kind of error."""
+from memenvs.support.guard import LOCK_FILE, differences, refuse_differences
 
 
 def stored_life(life: Life, folder: Path) -> Life | None:
@@ -29,26 +24,14 @@ def stored_life(life: Life, folder: Path) -> Life | None:
         return load_life(folder)
     own = ("episodes", LOCK_FILE)  # what a life cut off in its first moments leaves
     if any(not name.startswith(own) for name in os.listdir(folder)):
-        raise FolderTaken(f"{folder} holds other files; choose an empty or new folder")
+        raise FileExistsError(f"{folder} holds other files; choose an empty or new folder")
     return None
 
 
 def require_same_life(stored: Life, wanted: Life, folder: Path) -> None:
     """Refuse, naming what differs, unless the stored life is the one that is wanted."""
-    known = wanted.formerly | stored.hyperparameters
-    if stored.code is None:
-        # The first release recorded some options' defaults, whatever their values were.
-        given = {*stored.options, *wanted.options, *wanted.formerly}
-        known |= {key: value for key, value in wanted.hyperparameters.items() if key not in given}
-    sides = (
-        dataclasses.replace(stored, hyperparameters=known, formerly={}),
-        dataclasses.replace(wanted, formerly={}),
-    )
-    theirs, ours = ({"seed": side.seed} | vars(side.configuration) for side in sides)
-    try:
-        require_same(folder, theirs, ours)
-    except ValueError as refusal:
-        raise FolderTaken(str(refusal)) from None
+    seeds = differences({"seed": stored.seed}, {"seed": wanted.seed})
+    refuse_differences(folder, seeds + stored.configuration.differences(wanted.configuration))
 
 
 def store(life: Life, learner: Any, folder: Path) -> None:

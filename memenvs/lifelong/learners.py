@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import inspect
-import sys
 from collections.abc import Callable
 from typing import Any
 
-from memenvs.evaluation.identity import user_code
-from memenvs.lifelong.life import Life
+from memenvs.evaluation.agents import is_sb3_model
+from memenvs.evaluation.identity import file_digests, user_code
+from memenvs.lifelong.life import Life, spelled_tasks
+from memenvs.support.code import own_classes
 from memenvs.support.records import as_json
 
-_LIBRARIES = {"memenvs", "stable_baselines3", "sb3_contrib", "abc", "typing", "builtins"}
 _SAVING = {"save_state", "load_state"}
 _HOOKS = {"on_task_start", "on_task_end", "set_task"}
 
@@ -28,8 +28,7 @@ def as_learner(learner: Any) -> Any:
         raise ValueError("a learner needs both save_state and load_state, or neither")
     if hasattr(learner, "switches") != hasattr(learner, "routed_to"):
         raise ValueError("a learner needs both switches and routed_to, or neither")
-    sb3 = sys.modules.get("stable_baselines3.common.base_class")
-    if sb3 is not None and isinstance(learner, sb3.BaseAlgorithm):
+    if is_sb3_model(learner):
         from memenvs.lifelong.sb3 import Sb3Learner  # it imports torch
 
         return Sb3Learner(learner)
@@ -41,13 +40,14 @@ def describe(learner: Any, method: Callable[..., Any], life: Life) -> None:
     life.task_information = _task_information(learner, life)
     if callable(getattr(learner, "hyperparameters", None)):
         life.hyperparameters = as_json(learner.hyperparameters()) | life.options
-    life.formerly = as_json(dict(getattr(learner, "formerly", {})))
     own = _unwrapped(learner)
     # A function need not name the class that it builds, so the learner's counts too.
     built = type(own) if own_classes(own) and type(own) is not method else None
     life.code = user_code(method=method, learner=built, core=getattr(learner, "core_class", None))
     for env_id in dict.fromkeys(task.id for task in life.suite.tasks):
         life.code |= {f"task {env_id}": digest for digest in user_code(env_id).values()}
+    life.code |= file_digests(spelled_tasks(life.suite), life.hyperparameters | life.options)
+    life.code |= getattr(learner, "digests", {})  # of inputs that are no single files
 
 
 def stored_bytes(learner: Any) -> int | None:
@@ -72,12 +72,6 @@ def unsaved_state(learner: Any) -> str | None:
         f"{type(own).__name__} adds {min(active)} without a save_state and load_state of its "
         "own, so its state may be lost. Define both to make it resume; they may do nothing"
     )
-
-
-def own_classes(model: Any) -> list[type]:
-    """Those of an object's classes that the user wrote."""
-    kinds = type(model).__mro__
-    return [kind for kind in kinds if kind.__module__.partition(".")[0] not in _LIBRARIES]
 
 
 def _is_method(kind: type, name: str) -> bool:

@@ -17,16 +17,12 @@ from memenvs.lifelong.stream import EpisodeRow
 from memenvs.lifelong.suites import Suite
 from memenvs.support.files import (
     PathLike,
-    check_format,
-    read_json,
     read_text,
     write_atomically,
-    write_json,
 )
-from memenvs.support.records import convert
+from memenvs.support.records import convert, read_stored, write_stored
 
 LIFE_FILE = "life.json"
-LIFE_FORMAT = 1
 MAX_FILE_BYTES = 2**30
 _COLUMNS = ["task", "score", "return", "length"]
 _NOT_STORED = ("episodes", "source")  # in life.json
@@ -64,9 +60,7 @@ class Life:
     episode_seeds: str  # "evaluation" or "tuning"
     task_information: str  # "none", "boundaries" or "identities"
     hyperparameters: dict[str, Any] = field(default_factory=dict)  # with the method's defaults
-    # For each hyperparameter that was added after a release, the value that older lives had.
-    formerly: dict[str, Any] = field(default_factory=dict)
-    code: dict[str, str] | None = None  # digests of the user's code; the first release kept none
+    code: dict[str, str] = field(default_factory=dict)  # digests of the user's code and files
     stored_bytes: int | None = None  # beyond one network; None if the method does not say
     cpu_seconds: float = 0.0
     scores: list[list[float]] = field(default_factory=list)
@@ -88,12 +82,9 @@ class Life:
         for name in ("observe_task", "num_envs", "episode_seeds"):
             settings[name] = getattr(self, name)
         settings |= {"masks": True} if self.masks else {}
-        # Leaving out former values makes a life equal to one stored before the setting existed.
-        options = {
-            name: value
-            for name, value in (self.hyperparameters | self.options).items()
-            if name != "seed" and (name, value) not in self.formerly.items()
-        }
+        options = {k: v for k, v in (self.hyperparameters | self.options).items() if k != "seed"}
+        if "core" in self.code and "core" in options:  # known by its code, wherever that lies
+            options["core"] = str(options["core"]).rpartition(":")[2]
         return Configuration(
             id=self.suite.name,
             agent=self.method,
@@ -103,7 +94,7 @@ class Life:
             settings=settings,
             options=options,
             steps=self.scenario.steps,
-            code=self.code or {},
+            code=self.code,
         )
 
     @property
@@ -136,7 +127,7 @@ def life_record(life: Life) -> dict[str, Any]:
     """The content of life.json."""
     fields = dataclasses.asdict(dataclasses.replace(life, episodes=[]))
     fields = {name: value for name, value in fields.items() if name not in _NOT_STORED}
-    return {"format_version": LIFE_FORMAT, "complete": life.complete, "steps": life.steps, **fields}
+    return {"complete": life.complete, "steps": life.steps, **fields}
 
 
 def save_life(life: Life, folder: PathLike) -> None:
@@ -150,15 +141,14 @@ def save_life(life: Life, folder: PathLike) -> None:
 
 def save_record(life: Life, folder: PathLike) -> None:
     """Write life.json alone."""
-    write_json(Path(folder) / LIFE_FILE, life_record(life))
+    write_stored("life", Path(folder) / LIFE_FILE, life_record(life))
 
 
 def load_life(path: PathLike) -> Life:
     """Read a life's folder, with its episode logs if they are there, or a life.json alone."""
     folder = Path(path) if Path(path).is_dir() else None
     file = Path(path) if folder is None else folder / LIFE_FILE
-    record = read_json(file, MAX_FILE_BYTES)
-    check_format(record, LIFE_FORMAT, file)
+    record = read_stored("life", file, MAX_FILE_BYTES)
     life = convert({key: record[key] for key in record if key not in _NOT_STORED}, Life, file)
     life.source = file.parent
     try:

@@ -15,6 +15,7 @@ from memenvs.engine.rules import DUE
 from memenvs.engine.screen import Screen
 from memenvs.engine.state import Array
 from memenvs.engine.views import View
+from memenvs.evaluation.foreign import Slots
 from memenvs.lifelong.suites import SuiteTask
 
 # Observations, rewards, the flags of `loops`, and scores (NaN where the task gives none).
@@ -103,62 +104,46 @@ class CompiledPool(Pool):
 
 
 class GymPool:
-    """Another package's id, one environment per slot, each made when it is first needed."""
+    """Another package's id, with an environment in each slot."""
 
     def __init__(self, task: SuiteTask, render_mode: str | None) -> None:
-        self.task = task
-        self.render_mode = render_mode
-        self.envs: dict[int, Any] = {}
-        self._masks: dict[int, Any] = {}  # from each slot's latest `info`
+        self.task, self.render_mode, self.slots = task, render_mode, Slots(self._make)
 
     def reset_some(self, slots: Array, seeds: Mapping[int, int]) -> Any:
-        return [self._show(s, *self._env(s).reset(seed=seeds.get(s))) for s in slots.tolist()]
+        for slot in slots.tolist():
+            self.slots.reset(slot, seeds.get(slot))
+        return self._show(slots)
 
     def step_some(self, slots: Array, actions: Array) -> Moves:
-        observations = []
-        rewards, flags = np.zeros(len(slots)), np.zeros((4, len(slots)), bool)
-        scores = np.zeros(len(slots))
-        for place, (slot, action) in enumerate(zip(slots.tolist(), actions.tolist(), strict=True)):
-            env = self.envs[slot]
-            action = int(env.action_space.start) + action % int(env.action_space.n)
-            observation, rewards[place], terminated, truncated, info = env.step(action)
-            observations.append(self._show(slot, observation, info))
-            if terminated or truncated:
-                flags[:, place] = terminated, truncated, info.get("is_success", False), True
-                scores[place] = info.get("score", info.get("is_success", np.nan))
-        return observations, rewards, flags, scores
+        space = self.slots.envs[slots[0]].action_space
+        moves = self.slots.step(slots.tolist(), (space.start + actions % space.n).tolist())
+        ended = moves.terminated | moves.truncated
+        flags = np.array([moves.terminated, moves.truncated, ended & (moves.successes > 0), ended])
+        scores = np.where(np.isnan(moves.scores), moves.successes, moves.scores)
+        return self._show(slots), moves.rewards, flags, np.where(ended, scores, 0)
 
     def masks_of(self, slots: Array) -> Array:
-        """From `info["action_mask"]`, else a method `action_masks`, else all ones."""
-        rows = []
-        for slot in slots.tolist():
-            env, mask = self.envs[slot], self._masks[slot]
-            if mask is None and env.has_wrapper_attr("action_masks"):
-                mask = env.get_wrapper_attr("action_masks")()
-            count = int(env.action_space.n)
-            rows.append(np.ones(count, bool) if mask is None else np.ravel(mask) != 0)
-            if len(rows[-1]) != count:
-                raise ValueError(f"{self.task.id} gave a mask of {len(rows[-1])}, not {count}")
-        return np.array(rows)
+        """All ones if the task gives none."""
+        count, masks = int(self.slots.envs[slots[0]].action_space.n), self.slots.masks(slots)
+        if masks is not None and masks.shape[1] != count:
+            raise ValueError(f"{self.task.id} gave a mask of {masks.shape[1]}, not {count}")
+        return np.ones((len(slots), count), bool) if masks is None else masks
 
     def draw(self, screen: Screen, slot: int) -> Any:
-        return self.envs[slot].render()
+        return self.slots.envs[slot].render()
 
     def close(self) -> None:
-        for env in self.envs.values():
-            env.close()
+        self.slots.close()
 
-    def _show(self, slot: int, observation: Any, info: Mapping[str, Any]) -> Any:
-        self._masks[slot] = info.get("action_mask")
-        return as_numbers(self.envs[slot].observation_space, observation)
+    def _show(self, slots: Array) -> list[Any]:
+        envs, seen = self.slots.envs, self.slots.observations
+        return [as_numbers(envs[slot].observation_space, seen[slot]) for slot in slots.tolist()]
 
-    def _env(self, slot: int) -> Any:
-        if slot not in self.envs:
-            keywords = dict(self.task.dials)
-            if self.render_mode is not None and (slot == 0 or self.render_mode != "human"):
-                keywords["render_mode"] = self.render_mode
-            self.envs[slot] = gym.make(self.task.id, **keywords)
-        return self.envs[slot]
+    def _make(self, slot: int) -> Any:
+        keywords = dict(self.task.dials)
+        if self.render_mode is not None and (slot == 0 or self.render_mode != "human"):
+            keywords["render_mode"] = self.render_mode
+        return gym.make(self.task.id, **keywords)
 
 
 TaskSlots = CompiledPool | GymPool

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import importlib.metadata
-import inspect
 import math
 import sys
 import time
@@ -15,10 +13,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeAlias
 
-import numpy as np
 from gymnasium.vector import AutoresetMode
 
-import memenvs
 from memenvs.engine.seeds import checked_seed, training_seed
 from memenvs.lifelong.checks import flag
 from memenvs.lifelong.env import LifelongEnv
@@ -33,6 +29,7 @@ from memenvs.lifelong.summary import life_metrics
 from memenvs.lifelong.vector import LifelongVectorEnv
 from memenvs.support.files import PathLike
 from memenvs.support.guard import locked
+from memenvs.support.records import package_versions
 
 _PACKAGES = {"numpy", "gymnasium", "numba", "torch", "stable_baselines3"}
 OnProgress: TypeAlias = Callable[[Life, int], object]  # the life so far, and its steps
@@ -93,15 +90,15 @@ def live(
         life.source, life.num_envs = folder, life.num_envs and env.stream.size
         _check_scenario(life)
         stored = None if folder is None else stored_life(life, folder)
-        learner = _build(method, env, life, stored)
-        life.versions = _versions()
+        learner = _build(method, env, life)
+        life.versions = package_versions(*sorted(_PACKAGES & {*sys.modules}))
         if folder is not None and stored is not None:
             require_same_life(stored, life, folder)
             if stored.complete:
                 tidy(stored, folder)
                 return stored
             if resume(learner, stored, folder):
-                life = _carried_on(stored, life)
+                life = dataclasses.replace(stored, code=life.code)
         _Run(life, learner, env.stream, folder, progress, started).live()
     return life
 
@@ -114,35 +111,14 @@ def _environment(life: Life) -> LifelongEnv | LifelongVectorEnv:
     return LifelongVectorEnv(life.suite, life.num_envs, autoreset_mode=mode, **shared)
 
 
-def _build(method: Callable[..., Any], env: Any, life: Life, stored: Life | None) -> Any:
+def _build(method: Callable[..., Any], env: Any, life: Life) -> Any:
     """The learner, which `life` then describes."""
-
-    def build(**former: Any) -> Any:
-        # A learner that plays while it is built gets the first block's tasks.
-        env.stream.assign(life.scenario.blocks[0].tasks, training_seed(life.seed))
-        with own_randomness(training_seed(life.seed), env.stream.interface.action_space):
-            learner = as_learner(method(env, seed=life.seed, **former | life.options))
-        describe(learner, method, life)
-        return learner
-
-    learner = build()
-    if stored is not None:  # it goes on with the values of its time for settings added since
-        added = life.formerly.keys() - stored.hyperparameters.keys()
-        former = {name: life.formerly[name] for name in added}
-        if (
-            not former.items() <= life.hyperparameters.items()
-            and inspect.getfullargspec(method).varkw
-        ):
-            return build(**former)
+    # A learner that plays while it is built gets the first block's tasks.
+    env.stream.assign(life.scenario.blocks[0].tasks, training_seed(life.seed))
+    with own_randomness(training_seed(life.seed), env.stream.interface.action_space):
+        learner = as_learner(method(env, seed=life.seed, **life.options))
+    describe(learner, method, life)
     return learner
-
-
-def _carried_on(stored: Life, fresh: Life) -> Life:
-    """A stored life with what its release did not record. Added settings stay in `formerly`."""
-    added = fresh.formerly.keys() - stored.hyperparameters.keys()
-    known = {name: value for name, value in fresh.hyperparameters.items() if name not in added}
-    code = (stored.code or {}) | (fresh.code or {})
-    return dataclasses.replace(stored, hyperparameters=known, formerly=fresh.formerly, code=code)
 
 
 class _Run:
@@ -265,12 +241,4 @@ def _check_scenario(life: Life) -> None:
 
 
 def _mean(rows: list[EpisodeRow]) -> float:
-    score = fmean(row.score for row in rows)
-    if not np.isfinite(score):
-        raise ValueError(f"task {rows[0].task} gave a score that is not finite")
-    return score
-
-
-def _versions() -> dict[str, str]:
-    loaded = sorted(_PACKAGES & set(sys.modules))
-    return {"memenvs": memenvs.__version__} | {n: importlib.metadata.version(n) for n in loaded}
+    return fmean(row.score for row in rows)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -13,8 +13,8 @@ from stable_baselines3.common.logger import Logger
 
 from memenvs.engine.state import Array
 from memenvs.evaluation.agents import mask_keyword
-from memenvs.lifelong.learners import own_classes
-from memenvs.lifelong.trees import load_tree, save_tree, tensor_bytes
+from memenvs.support.code import own_classes
+from memenvs.support.tensors import load_tree, save_tree, tensor_bytes
 
 MODEL_FILE = "model.safetensors"
 BUFFER_FILE = "buffer.safetensors"
@@ -25,6 +25,21 @@ _COUNTERS = ("num_timesteps", "_n_updates", "_n_calls", "exploration_rate", "rol
 def narrow_state(state: tuple[Array, ...], kept: Array) -> tuple[Array, ...]:
     """A core's state for some of its episodes."""
     return tuple(part[kept] for part in state)
+
+
+@runtime_checkable
+class CoreModel(Protocol):
+    """A model with a memory core and a dataclass of settings, as `MemoryPPO` is."""
+
+    core_class: type[Any]
+    core_name: str
+    core_options: dict[str, Any]
+    settings: Any
+
+    def learn_part(self, steps: int, first: int, total: int) -> None:
+        """Learn for `steps` more of the `total` that began at step `first`, and schedules span."""
+
+    def seed_predictions(self, seed: int) -> None: ...
 
 
 class Sb3Learner:
@@ -39,12 +54,9 @@ class Sb3Learner:
         for hook in ("set_task", "switches", "routed_to"):
             if hasattr(model, hook):
                 setattr(self, hook, getattr(model, hook))
-        # Our own algorithms have a core and settings, and train one rollout at a time.
-        self._ours = any(map(_is_ours, type(model).__mro__))
+        self._ours = isinstance(model, CoreModel)
         if self._ours:
-            self.narrow_state = narrow_state
-            self.core_class = model.core_class
-            self.formerly = {**model.settings.FORMERLY, **getattr(model, "FORMERLY", {})}
+            self.narrow_state, self.core_class = narrow_state, model.core_class
 
     def on_task_start(self, steps: int) -> None:
         model = self.wrapped_model
@@ -53,14 +65,10 @@ class Sb3Learner:
         self._pass_on("on_task_start", steps)
 
     def learn(self, steps: int) -> None:
-        model = self.wrapped_model
-        if not _is_ours(type(model).learn):
-            model.learn(steps, reset_num_timesteps=False)
-            return
-        # Schedules then span the block, and not each stretch between two evaluations.
-        end = model.num_timesteps + steps
-        while model.num_timesteps < end:
-            model.iterate(1 - (model.num_timesteps - self._block_start) / self._block_steps)
+        if self._ours:  # schedules span the block, and not each stretch between two evaluations
+            self.wrapped_model.learn_part(steps, self._block_start, self._block_steps)
+        else:
+            self.wrapped_model.learn(steps, reset_num_timesteps=False)
 
     def on_task_end(self) -> None:
         self._pass_on("on_task_end")
@@ -73,7 +81,7 @@ class Sb3Learner:
             keywords[self._mask_keyword] = action_masks
         if state is None and self._ours:
             # The protocol seeds torch for each evaluation, so scores do not depend on earlier ones.
-            model._predict_random = np.random.default_rng(int(torch.randint(2**62, ())))
+            model.seed_predictions(int(torch.randint(2**62, ())))
         return model.predict(observation, state=state, **keywords)
 
     def hyperparameters(self) -> dict[str, Any]:
@@ -127,7 +135,3 @@ class Sb3Learner:
     def _pass_on(self, hook: str, *arguments: Any) -> Any:
         found = getattr(self.wrapped_model, hook, None)
         return found(*arguments) if callable(found) else None
-
-
-def _is_ours(definition: Any) -> bool:
-    return bool(definition.__module__.partition(".")[0] == "memenvs")

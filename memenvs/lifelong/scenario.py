@@ -8,13 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memenvs.evaluation.protocol import EPISODES
+from memenvs.evaluation.results import EPISODES
 from memenvs.lifelong.checks import MAX_BLOCKS, MAX_STEPS, MAX_TASKS, task_indices
 from memenvs.support.files import PathLike
 from memenvs.support.ranges import checked_integer
-from memenvs.support.records import read_options, typed_options
+from memenvs.support.records import read_table, typed_options
 
-SCENARIO_FORMAT = 1
 MAX_EPISODES = 100_000
 
 
@@ -109,7 +108,7 @@ class Scenario:
     @classmethod
     def read(cls, path: PathLike) -> Scenario:
         """A scenario from a TOML file; docs/lifelong.md has the format."""
-        table = read_options(path, _ScenarioTable, SCENARIO_FORMAT)
+        table = typed_options(read_table("scenario file", path), _ScenarioTable, path)
         if not table.blocks:
             raise ValueError(f"{path} needs [[blocks]] tables, each with task and steps")
         try:

@@ -78,6 +78,10 @@ class SuiteTask:
     id: str
     dials: Mapping[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if registry.is_task(self.id) and ":" not in self.id:  # a record must name the version
+            object.__setattr__(self, "id", registry.entry(self.id).id)
+
     def setup(self) -> Setup | None:
         """The task on our engine, or None if it is another package's environment."""
         try:

@@ -1,3 +1,5 @@
 """Plumbing that knows nothing of tasks: files, records, ranges, locks and users' code."""
 
-__all__: list[str] = []
+VERSION = "0.2.0"
+
+__all__ = ["VERSION"]

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
+_LIBRARIES = {"memenvs", "stable_baselines3", "sb3_contrib", "abc", "typing", "builtins"}
 _DEFINITIONS = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -142,3 +143,9 @@ def _locate(name: str, folders: list[str]) -> Iterator[Path]:
 def _is_local(path: Path) -> bool:
     installed = {"site-packages", "dist-packages"}.intersection(path.parts)
     return not installed and not path.resolve().is_relative_to(_STANDARD_LIBRARY)
+
+
+def own_classes(model: Any) -> list[type]:
+    """Those of an object's classes that the user wrote."""
+    kinds = type(model).__mro__
+    return [kind for kind in kinds if kind.__module__.partition(".")[0] not in _LIBRARIES]

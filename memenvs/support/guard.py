@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,16 @@ from memenvs.support.records import as_json
 LOCK_FILE = ".lock"
 _OTHER_DIALS = ("mix", "curriculum", "sweep")  # their keys alone would read as the run's own dials
 CODE = "code"  # the key of a description that maps a role, such as "core", to a digest
+FILE = (
+    "file "  # begins the role of a file, and the name of the dial or option that names it follows
+)
+# The file by which each kind of work marks a folder as its own.
+_MARKS = {
+    "checkpoint.safetensors": "a training run",
+    "chat.json": "a chat",
+    "life.json": "a life",
+    "plan.json": "a benchmark's runs",
+}
 
 
 @contextlib.contextmanager
@@ -48,6 +58,13 @@ def locked(folder: PathLike, wait: float = 0.0) -> Iterator[Path]:
                         part.rmdir()
 
 
+def refuse_other_work(folder: Path, kind: str) -> None:
+    """Raise FileExistsError if another kind of work than this has marked the folder."""
+    for name, other in _MARKS.items():
+        if other != kind and (folder / name).exists():
+            raise FileExistsError(f"{folder} holds {other}; choose another folder")
+
+
 def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[str]:
     """In words, how two descriptions differ. Tables are compared key by key, in any order.
 
@@ -60,7 +77,10 @@ def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[st
         if key == CODE and isinstance(old or {}, dict) and isinstance(new or {}, dict):
             roles = [role for role in old or {} if (new or {}).get(role, old[role]) != old[role]]
             names = (
-                f"{'its' if role == 'dataset' else 'the code of its'} {role}" for role in roles
+                f"its {role.removeprefix(FILE)}"
+                if role.startswith(FILE)
+                else f"the code of its {role}"
+                for role in roles
             )
             found += [f"{name} has changed" for name in names]
         elif isinstance(old, dict) and isinstance(new, dict):
@@ -74,10 +94,8 @@ def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[st
     return found
 
 
-def require_same(
-    folder: PathLike, stored: Mapping[str, Any], wanted: Mapping[str, Any], remedy: str = ""
-) -> None:
-    """Raise ValueError, naming the differences, unless the folder holds the run that is wanted."""
-    if found := differences(stored, wanted):
+def refuse_differences(folder: PathLike, found: Sequence[str], remedy: str = "") -> None:
+    """Raise ValueError if the folder's run differs from the one that is wanted in these ways."""
+    if found:
         remedy = remedy or "repeat its settings to go on with it, or choose another folder"
         raise ValueError(f"{folder} holds another run: {'; '.join(found[:5])}. So {remedy}")

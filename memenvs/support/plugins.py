@@ -17,6 +17,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from memenvs.support.files import copy_of
+
 _PREFIX = "_memenvs_user_"
 
 
@@ -51,7 +53,7 @@ def import_named(module_or_file: str) -> ModuleType:
     import its neighbours, and its package's modules by relative or full name. Code that was
     imported here runs again only after it, or a module of the user's that it imported, is edited.
     """
-    file = Path(module_or_file).resolve() if module_or_file.endswith(".py") else None
+    file = Path(copy_of(module_or_file)).resolve() if module_or_file.endswith(".py") else None
     if file and not file.is_file():
         raise ValueError(f"there is no file {module_or_file}")
     homes = [_root(file), file.parent] if file else []

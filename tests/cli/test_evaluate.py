@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
-from memenvs.baselines.reference import pretrained
-from memenvs.baselines.runs.training import RunConfig, train_run
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.reference import shipped as pretrained
+from memenvs.baselines.runs.training import train_run
 from memenvs.cli import main
 
 

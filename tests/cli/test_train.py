@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from memenvs.baselines.runs.config import parse_steps
-from memenvs.baselines.runs.progress import read_progress
+from memenvs.baselines.config.progress import read_progress
+from memenvs.baselines.config.run import parse_steps
 from memenvs.cli import main
 from tests.baselines.toys import OWN_CORE
 
@@ -26,14 +26,15 @@ def run(command):
 
 
 def stored(folder, name="config.json"):
-    return json.loads((folder / name).read_text())
+    found = json.loads((folder / name).read_text())
+    return found | found["run"] if name == "config.json" else found
 
 
 def test_a_run_shows_its_score_beside_the_references(tmp_path, capsys):
     assert run(f"{TRAIN} --core gru --seed 3 --set length=2 --tensorboard") == 0
     folder = tmp_path / "runs" / "MemoryChain-Easy" / "gru-3"
     config, result = stored(folder), stored(folder, "result.json")
-    assert (config["format_version"], config["seed"], config["dials"]["length"]) == (2, 3, 2)
+    assert (config["format_version"], config["seed"], config["dials"]["length"]) == (3, 3, 2)
     assert "torch" in config["versions"]
     assert (result["steps"], result["mean_length"], result["agent"]) == (64, 3, "gru")
     assert [row["steps"] for row in read_progress(folder)] == [32, 64]

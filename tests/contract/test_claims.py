@@ -7,7 +7,7 @@ import pytest
 from memenvs.cli.common import parse_settings
 from memenvs.engine.manual import sections
 from memenvs.engine.setup import Setup
-from memenvs.evaluation.references import reference_results
+from memenvs.evaluation.certificate import reference_results
 from tests.contract.support import over
 from tests.render.support import variants
 

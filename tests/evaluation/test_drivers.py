@@ -9,6 +9,7 @@ from memenvs import wrappers
 from memenvs.engine.seeds import episode_seeds
 from memenvs.evaluation.arenas import Stage
 from memenvs.evaluation.drivers import play_batched, play_singly
+from memenvs.evaluation.results import scored
 
 STAGES = {
     "masked": ("StaleFacts-Easy", {}),
@@ -60,8 +61,8 @@ class Hashers:
 def test_the_two_drivers_play_the_same_episodes(name):
     stage, seeds = Stage(*STAGES[name]), episode_seeds(30)
     actions = stage.spaces()[1].n
-    singly = play_singly(Hasher(actions), stage, seeds)
+    singly = scored(stage.id, play_singly(Hasher(actions), stage, seeds))
     assert len(set(singly)) > 1
     for size in (7, 30):
         with contextlib.closing(stage.arena(masked=True)) as arena:
-            assert play_batched(Hashers(actions), arena, seeds, size) == singly
+            assert scored(stage.id, play_batched(Hashers(actions), arena, seeds, size)) == singly

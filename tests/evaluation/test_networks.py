@@ -7,7 +7,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 import memenvs
 from memenvs import wrappers
 from memenvs.baselines import MemoryPPO, load_agent, make_vec_env
-from memenvs.baselines.runs.training import RunConfig, train_run
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.runs.training import train_run
 
 ID = "memenvs/StaleFacts-Easy-v0"
 TINY = {"hidden_size": 16, "n_steps": 16, "batch_size": 64}

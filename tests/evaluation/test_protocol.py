@@ -28,7 +28,7 @@ def test_the_score_is_that_of_the_fixed_episodes_and_is_stored(tmp_path):
     assert found.score == found.success_rate == (cues[:, 0] > 0).mean()
     assert found.mean_length == 4 and found.greedy_score is None
     stored = json.loads((tmp_path / "result.json").read_text())
-    assert stored["format_version"] == 1 and stored["score"] == found.score
+    assert stored["format_version"] == 2 and stored["score"] == found.score
     assert (stored["agent"], stored["id"], stored["dials"]["length"]) == ("AlwaysOne", ID, 3)
     with pytest.raises(FileExistsError):
         memenvs.evaluate(AlwaysOne(), ID, tmp_path)
@@ -72,7 +72,7 @@ def test_a_folder_in_use_or_of_an_unfinished_run_is_refused(tmp_path):
     with locked(tmp_path), pytest.raises(ValueError, match="in use"):
         memenvs.evaluate(AlwaysOne(), ID, tmp_path)
     (tmp_path / "checkpoint.safetensors").touch()
-    with pytest.raises(FileExistsError, match="unfinished run"):
+    with pytest.raises(FileExistsError, match="holds a training run"):
         memenvs.evaluate(AlwaysOne(), ID, tmp_path)
     assert not (tmp_path / "result.json").exists()
 
@@ -117,7 +117,7 @@ class Bonus(gym.RewardWrapper):
 def test_wrappers_are_applied_and_recorded(tmp_path):
     blind = functools.partial(wrappers.Flicker, probability=1.0)
     found = memenvs.evaluate(memenvs.solver(ID), ID, tmp_path / "a", wrappers=[blind], episodes=50)
-    assert found.score < 0.7 and "code" not in stored(tmp_path / "a")
+    assert found.score < 0.7 and not stored(tmp_path / "a")["code"]
     assert stored(tmp_path / "a")["wrappers"] == [
         {"name": "Flicker", "arguments": {"probability": 1.0}}
     ]

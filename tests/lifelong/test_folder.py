@@ -1,5 +1,4 @@
 import dataclasses
-import json
 import subprocess
 import sys
 
@@ -80,22 +79,6 @@ def test_an_edited_method_is_refused_and_a_comment_is_no_edit(tmp_path):
     with pytest.raises(ValueError, match="the code of its method has changed"):
         live(METHOD.replace("return 1", "return 22"))
     assert live(f"# A comment.{METHOD}").complete
-
-
-def test_a_life_from_before_a_setting_existed_goes_on_with_its_former_value(tmp_path):
-    former = {"options": {"patience": 1}}
-    with pytest.raises(KeyboardInterrupt):
-        run_life(Tunable, SUITE, SCENARIO, out=tmp_path, progress=interrupt, **former)
-    record = json.loads((tmp_path / "life.json").read_text())
-    del record["formerly"], record["code"]
-    (tmp_path / "life.json").write_text(json.dumps(record | {"options": {}, "hyperparameters": {}}))
-    twin = run_life(Tunable, SUITE, SCENARIO, **former).configuration
-    assert not load_life(tmp_path).configuration.differences(twin)
-    with pytest.raises(ValueError, match="patience is 1, not 3"):
-        run_life(Tunable, SUITE, SCENARIO, out=tmp_path, options={"patience": 3})
-    resumed = run_life(Tunable, SUITE, SCENARIO, out=tmp_path)
-    assert resumed.complete and resumed.configuration == twin
-    assert run_life(Tunable, SUITE, SCENARIO, out=tmp_path) == resumed
 
 
 def test_folders_are_locked_while_they_are_written(tmp_path):

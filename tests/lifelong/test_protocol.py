@@ -132,7 +132,7 @@ def test_an_interrupted_life_goes_on_from_its_last_block(tmp_path):
 def test_a_folder_with_something_else_in_it_is_left_alone(tmp_path):
     goldfish_life(out=tmp_path / "life")
     before = (tmp_path / "life" / "life.json").read_bytes()
-    with pytest.raises(FileExistsError, match="its seed is 0, not 1"):
+    with pytest.raises(ValueError, match="its seed is 0, not 1"):
         goldfish_life(out=tmp_path / "life", seed=1)
     with pytest.raises(FileExistsError, match="other files"):
         goldfish_life(out=tmp_path)

@@ -9,17 +9,18 @@ from pathlib import Path
 
 import pytest
 
-from memenvs import registry
-from memenvs.baselines.benchmark.plans import load_plan, plan_names
+from memenvs.baselines.benchmark.plan_files import plan_names
+from memenvs.baselines.benchmark.plans import load_plan
 from memenvs.baselines.benchmark.variants import agents
+from memenvs.baselines.config.folder import read_config
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.exam import syllabus
+from memenvs.baselines.reference.shipped import RECIPES
 from memenvs.baselines.report.comparison import compare
 from memenvs.baselines.results.folders import read_folders
+from memenvs.baselines.results.published import stored_runs
 from memenvs.baselines.results.records import Results
-from memenvs.baselines.results.stored import stored_runs
-from memenvs.baselines.runs.recipes import RECIPES, recipe_phases
-from memenvs.baselines.runs.stored import stored_config
+from memenvs.baselines.runs.resolving import recipe_phases
 
 HERE = Path(__file__).parent
 FIELDS = ("id", "agent", "algo_name", "steps", "dials", "view", "core_options", "settings")
@@ -40,7 +41,7 @@ def cells_of(cells):
 
 
 def plans():
-    return {name: cells_of(load_plan(name, registry.resolve)) for name in plan_names()}
+    return {name: cells_of(load_plan(name)) for name in plan_names()}
 
 
 def exams():
@@ -61,13 +62,8 @@ def recipes():
 
 
 def fixtures():
-    found = {}
-    for path in HERE.glob("format-[12]/**/progress.csv"):
-        own = {"core": f"{HERE}/format-1/my_core.py:MyCore"} if "own-MyCore" in path.parts else {}
-        if "unfinished-own-algorithm" in path.parts:
-            own = {"algo": f"{HERE}/format-2/my_algorithm.py:Keeper"}
-        found[path.parent.relative_to(HERE).as_posix()] = spelled(stored_config(path.parent, **own))
-    return found
+    folders = [path.parent for path in HERE.glob("format-[12]/**/progress.csv")]
+    return {f.relative_to(HERE).as_posix(): spelled(read_config(f).run) for f in folders}
 
 
 def groups(results):

@@ -20,15 +20,15 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from memenvs.baselines import MemoryPPO, make_vec_env
-from memenvs.baselines.algorithms.ppo.settings import Settings
-from memenvs.baselines.algorithms.stock import RECURRENT, stock_model
+from memenvs.baselines.algorithms.stock import RECURRENT_PPO, stock_model
+from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.networks.encoder import Encoder, Packer
-from memenvs.baselines.runs.training import torch_threads
+from memenvs.baselines.networks.tensors import torch_threads
 from memenvs.cli.common import print_table
 from tools.speed.turns import ENVS, EPOCHS, MINIBATCH, STEPS, TASK, WIDTH
 
-SETTINGS = Settings(
+SETTINGS = MemoryPPOSettings(
     hidden_size=WIDTH, n_envs=ENVS, n_steps=STEPS, batch_size=MINIBATCH, n_epochs=EPOCHS
 )
 LONGER = 10
@@ -49,7 +49,7 @@ class SameEncoder(BaseFeaturesExtractor):
         return self.encoder.forward(observations)
 
 
-def ours(core: str, settings: Settings = SETTINGS) -> MemoryPPO:
+def ours(core: str, settings: MemoryPPOSettings = SETTINGS) -> MemoryPPO:
     env = make_vec_env(TASK, settings.n_envs)
     return MemoryPPO(env, core, seed=0, **dataclasses.asdict(settings))
 
@@ -92,7 +92,7 @@ def update_megabytes(model: MemoryPPO) -> float:
 
 def against_sb3_contrib() -> bool:
     env = make_vec_env(TASK, SETTINGS.n_envs, seed=0)
-    theirs = stock_model(RECURRENT, env, SETTINGS, features_extractor_class=SameEncoder)
+    theirs = stock_model(RECURRENT_PPO, env, SETTINGS, features_extractor_class=SameEncoder)
     models = {"MemoryPPO, lstm": ours("lstm"), "sb3-contrib RecurrentPPO": theirs}
     seconds = cpu_seconds({name: one_rollout(model) for name, model in models.items()}, rounds=15)
     own, peer = seconds.values()

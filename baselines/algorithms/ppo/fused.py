@@ -12,14 +12,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from memenvs.baselines.algorithms.ppo.settings import Settings
 from memenvs.baselines.algorithms.rollout import Rollout
+from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.networks.actions import MASKED, Categorical
 from memenvs.engine.compiler import compile_loop
 
 
 def fused_loss(
-    minibatch: Rollout, outputs: Tensor, distribution: Categorical, settings: Settings
+    minibatch: Rollout, outputs: Tensor, distribution: Categorical, settings: MemoryPPOSettings
 ) -> tuple[float, list[float], Tensor]:
     """The loss, the values of FIGURES, and the loss's gradient with respect to `outputs`."""
     steps = minibatch.valid.numel()

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from memenvs.baselines.algorithms.ppo.fused import fused_loss
-from memenvs.baselines.algorithms.ppo.settings import Settings
 from memenvs.baselines.algorithms.rollout import Rollout
+from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.networks.actions import Categorical
 from memenvs.baselines.networks.policy import MemoryPolicy, Prediction
 
@@ -27,7 +27,7 @@ class Loss(NamedTuple):
 def minibatch_loss(
     policy: MemoryPolicy,
     minibatch: Rollout,
-    settings: Settings,
+    settings: MemoryPPOSettings,
     extra: Callable[[Rollout, Prediction], Tensor | None] | None = None,
 ) -> Loss:
     """PPO's loss, the penalty on drift, and `extra`, which is called only by `backward`."""
@@ -59,7 +59,7 @@ def minibatch_loss(
 
 
 def ppo_loss(
-    minibatch: Rollout, prediction: Prediction, settings: Settings
+    minibatch: Rollout, prediction: Prediction, settings: MemoryPPOSettings
 ) -> tuple[Tensor, Tensor]:
     """The loss, and the values of FIGURES. Means are over the valid steps."""
     weights = (minibatch.valid / minibatch.valid.sum().clamp(min=1)).flatten()
@@ -87,7 +87,7 @@ def ppo_loss(
 
 
 def drift_loss(
-    minibatch: Rollout, logits: Tensor, distribution: Categorical, settings: Settings
+    minibatch: Rollout, logits: Tensor, distribution: Categorical, settings: MemoryPPOSettings
 ) -> Tensor:
     """The penalty for moving any action's log probability further than the settings' limits.
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from torch import nn
 
+from memenvs.baselines.config.run import RunConfig, is_own
 from memenvs.baselines.networks.cores.deltanet import DeltaNet
 from memenvs.baselines.networks.cores.ffm import FFM
 from memenvs.baselines.networks.cores.gru import GRU
@@ -21,6 +22,9 @@ from memenvs.baselines.networks.cores.mlp import MLP
 from memenvs.baselines.networks.cores.s5 import S5
 from memenvs.baselines.networks.cores.shm import SHM
 from memenvs.baselines.networks.cores.transformer import Transformer
+from memenvs.evaluation.identity import user_code
+from memenvs.support.files import PathLike
+from memenvs.support.guard import CODE, differences
 from memenvs.support.names import suggestion
 from memenvs.support.plugins import load_named
 
@@ -68,6 +72,35 @@ def resolve_core(core: str | type[nn.Module]) -> type[nn.Module]:
 def core_name(core: type[Any]) -> str:
     """A built-in core's name, or the name of the user's class."""
     return next((name for name, known in CORES.items() if known is core), core.__name__)
+
+
+def as_named(core: type[Any]) -> Any:
+    """As a run's record has it: a built-in core's name, or the user's class."""
+    return core_name(core) if core in CORES.values() else core
+
+
+def core_digests(core: type[Any]) -> dict[str, str]:
+    return {} if core in CORES.values() else user_code(core=core)
+
+
+def stored_core(run: RunConfig, named: Any, folder: PathLike, edited: bool = False) -> type[Any]:
+    """The core of a stored run. One of the user's own is loaded only if the caller names it."""
+    if named is None and not is_own(run.core):
+        return resolve_core(run.core)
+    if named is None:
+        raise ValueError(
+            f"{folder} was trained with a core of your own, and a folder never imports code; "
+            f"name it with --core my_file.py:{run.agent} (in Python, core={run.agent})"
+        )
+    core = resolve_core(named)
+    if core_name(core) != run.agent:
+        raise ValueError(f"{folder} was trained with the core {run.agent}, not {core_name(core)}")
+    if not edited and differences({CODE: run.code}, {CODE: core_digests(core)}):
+        raise ValueError(
+            f"the code of {run.agent} has changed since {folder} was trained, so its weights may "
+            "play otherwise. Restore it, or accept that with edited=True (evaluate --edited)"
+        )
+    return core
 
 
 def build_core(

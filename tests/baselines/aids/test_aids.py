@@ -1,5 +1,4 @@
 import dataclasses
-import json
 
 import gymnasium as gym
 import numpy as np
@@ -9,11 +8,12 @@ import torch
 import memenvs
 from memenvs.baselines import MemoryPPO, RunConfig, make_vec_env, train_run
 from memenvs.baselines.algorithms.hidden_loss import HiddenLoss
-from memenvs.baselines.algorithms.imitation.solver import solver_lessons
+from memenvs.baselines.algorithms.imitation import solver_lessons
+from memenvs.baselines.config.progress import read_progress
+from memenvs.baselines.config.run import Parent
 from memenvs.baselines.report import tables
 from memenvs.baselines.report.comparison import compare
 from memenvs.baselines.results.records import Results, Run
-from memenvs.baselines.runs.progress import read_progress
 from memenvs.engine import Structure
 from memenvs.engine.setup import Setup
 from tests.baselines.toys import CHAIN, TINY
@@ -142,25 +142,34 @@ def test_hidden_state_needs_the_task_s_own_batch():
         MemoryPPO(gym.make(CHAIN), hidden_coef=1.0)
 
 
-def test_a_report_never_ranks_aided_runs_among_plain_ones():
-    def runs(env_id, agent, score, **how):
-        how = {"algo": "memory-ppo", "episodes": 1000} | how
-        return [Run(id=env_id, agent=agent, seed=s, score=score + s / 99, **how) for s in range(3)]
+def test_a_report_never_ranks_together_agents_that_had_different_help():
+    def runs(env_id, agent, score, masks=True, **how):
+        config = RunConfig(id=env_id, core=agent, **how)
+        given = {"algo": "memory-ppo", "episodes": 1000, "settings": config.settings}
+        given |= {"id": env_id, "agent": agent, "config": config, "masks": masks}
+        return [Run(seed=seed, score=score + seed / 99, **given) for seed in range(3)]
 
-    taught = json.loads(json.dumps(vars(runs(CHAIN, "s5", 0, algo="imitation")[0].configuration)))
+    taught = Parent(run=RunConfig(id=CHAIN, algo="imitation"))
     found = compare(
         Results(
             runs(CHAIN, "gru", 0.6)
             + runs(CHAIN, "lstm", 0.7)
+            + runs(CHAIN, "mlp", 0.8, masks=False)
             + runs(CHAIN, "s5", 0.9, parent=taught)
+            + runs(CHAIN, "ffm", 0.85, parent=taught)
             + runs(CHAIN, "lstm", 0.95, settings={"hidden_coef": 1.0})
             + runs(CUBES, "gru", 0.9, settings={"structure": True})  # plain on the other task
         )
     )
-    assert found.aids["s5 (aided)"] == ["teacher"] and found.aids["gru (aided)"] == ["structure"]
-    shown = {table.name: table for table in tables.all_tables(found)}
-    assert [row[0] for row in shown["ranking"].rows] == ["lstm", "gru"]
-    assert [row[0][:4] for row in shown["aided"].rows] == ["lstm", "s5 ("]
+    assert found.help["s5 (aided)"] == ("teacher",) and found.help["gru (aided)"] == ("structure",)
+    shown = {table.name: table for table in tables.rankings(found)}
+    assert {name: [row[0].split()[0] for row in shown[name].rows] for name in shown} == {
+        "ranking": ["lstm", "gru"],
+        "unmasked": ["mlp"],
+        "aided": ["s5", "ffm"],
+        "aided-2": ["lstm"],
+        "aided-3": ["gru"],
+    }
     assert "s5 (aided): teacher" in shown["aided"].caption
     assert tables.best_on(found, found.tasks[0]) == {"lstm"}
     assert len(tables.ranked_pairs(found)) == 1

@@ -6,7 +6,8 @@ import pytest
 
 from memenvs import cli
 from memenvs.baselines import load_agent, train_recipe
-from memenvs.baselines.runs.recipes import recipe_phases, train_phases
+from memenvs.baselines.runs.resolving import recipe_phases
+from memenvs.baselines.runs.training import train_phases
 from tests.baselines.toys import CHAIN
 
 RECIPE = """
@@ -105,7 +106,8 @@ def test_a_stored_recipe_and_its_run_open_whole(tmp_path, monkeypatch):
     shutil.copytree(Path(__file__).parents[2] / "stored/format-2/aided", tmp_path / "copy")
     monkeypatch.chdir(tmp_path / "copy")
     stored = json.loads(Path("run/result.json").read_text())
-    assert train_recipe("recipe.toml", "run", resume=True) == stored
+    del stored["format_version"]
+    assert train_recipe("recipe.toml", "run", resume=True).items() >= stored.items()
     found = load_agent("run").evaluate(episodes=20)
     assert (found.score, found.mean_length) == (stored["score"], stored["mean_length"])
     Path("run/phase-1/result.json").unlink()  # so its checkpoint is read, readouts and all

@@ -124,6 +124,6 @@ def test_a_saved_model_keeps_a_structure_of_the_user_s_own(tmp_path):
     assert loaded.policy.structure == pairs
     logits = [
         policy.logits(seen, policy.initial_state(1), np.ones(1, bool))[0]
-        for policy in (model.policy, loaded.policy, load_agent(tmp_path).trained.network)
+        for policy in (model.policy, loaded.policy, load_agent(tmp_path).as_trained().network)
     ]
     assert np.array_equal(logits[0], logits[1]) and np.array_equal(logits[0], logits[2])

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from memenvs.baselines import MemoryPPO
-from memenvs.baselines.algorithms.muon import orthogonalised
+from memenvs.baselines.algorithms.descent import orthogonalised
 from tests.baselines.toys import MAZE, TINY, same_weights
 
 ONE_STEP = TINY | {"seed": 0, "hidden_size": 16, "n_epochs": 1, "batch_size": 32}

@@ -96,10 +96,10 @@ class InProcess:
         return 1
 
     def run(self, job, on_steps):
-        def report(progress):
+        def report(steps):
             if job["folder"]:
-                self.steps.append(progress.steps)
-                on_steps(progress.steps)
+                self.steps.append(steps)
+                on_steps(steps)
                 if len(self.steps) == self.stop_at:
                     raise KeyboardInterrupt
 

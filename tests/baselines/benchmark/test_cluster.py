@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import distributed
+import psutil
 import pytest
 
 from memenvs.baselines.benchmark import cluster, read_runs
@@ -124,7 +125,7 @@ def test_a_map_reaches_the_workers_and_the_run_keeps_its_name(run_plan, plan, sc
     status, text = run_plan("--cluster", scheduler)
     assert status == 0, text
     (config,) = Path("out").rglob("config.json")
-    assert json.loads(config.read_text())["dials"]["map"] == name
+    assert json.loads(config.read_text())["run"]["dials"]["map"] == name
 
 
 def test_a_dataset_reaches_the_workers_unless_it_is_too_large(
@@ -138,3 +139,28 @@ def test_a_dataset_reaches_the_workers_unless_it_is_too_large(
     monkeypatch.setattr(cluster, "MAX_DATA_BYTES", 100)
     status, text = run_plan("--cluster", scheduler, out="again")
     assert status != 0 and f"{dataset.id} is too large to send" in text
+
+
+def test_a_client_that_is_killed_leaves_no_training_process(plan):
+    def trainers():
+        children = psutil.Process().children()
+        mine = [c for c in children if c not in before and c.pid != client.pid]
+        return [child for child in mine if child.status() != psutil.STATUS_ZOMBIE]
+
+    def wait_until(condition):
+        deadline = time.monotonic() + 90
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+    before = psutil.Process().children()
+    local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
+    one = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "protocol": "tcp://"}
+    with distributed.LocalCluster(worker_dashboard_address="127.0.0.1:0", **one, **local) as found:
+        words = ["benchmark", "plan.toml", "--out", "out", "--cluster", found.scheduler_address]
+        with subprocess.Popen([sys.executable, "-m", "memenvs", *words]) as client:
+            try:
+                wait_until(trainers)
+            finally:
+                client.kill()
+        wait_until(lambda: not trainers())

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from memenvs.baselines.benchmark import read_runs
-from memenvs.baselines.reference import defaults
+from memenvs.baselines.reference import shipped as defaults
 from tests.stored import copy_stored
 
 # An edit makes the user's modules run again, so the task is registered again.
@@ -102,5 +102,8 @@ def test_a_worker_refuses_code_that_was_edited_after_the_start(run_plan, project
 
     pool.run = edit_after_one_run
     status, text = run_plan()
-    assert status == 1 and "seed-1: the code of its core has changed since the benchmark" in text
+    assert (
+        status == 1
+        and "seed-1: the code of its core has changed since this run was planned" in text
+    )
     assert [run.seed for run in read_runs("out")] == [0]

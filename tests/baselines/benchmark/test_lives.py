@@ -3,7 +3,7 @@ from pathlib import Path
 import distributed
 import pytest
 
-from memenvs.baselines.benchmark import lives, worker
+from memenvs.baselines.benchmark import run_lives, scheduler, worker
 from memenvs.baselines.lifelong import run_method
 from memenvs.cli import main
 from memenvs.lifelong import load_life
@@ -28,8 +28,8 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def in_this_process(monkeypatch):
-    monkeypatch.setattr(lives, "open_pool", lambda *arguments: worker.ThisProcess())
-    monkeypatch.setattr("memenvs.baselines.lifelong.plots.draw_life", lambda life, path: None)
+    monkeypatch.setattr(scheduler, "_open_pool", lambda *arguments: worker.ThisProcess())
+    monkeypatch.setattr("memenvs.baselines.report.life_picture.draw_life", lambda life, path: None)
 
 
 def lifelong(arguments):
@@ -67,7 +67,7 @@ def test_a_mistake_is_named_before_anything_runs(arguments, cause, capsys):
 def test_a_users_unfinished_life_goes_on_on_a_cluster(tmp_path, monkeypatch):
     Path("mine.py").write_text(MINE)
     Path("helper.py").write_text("SIZE = 8")
-    monkeypatch.setattr("memenvs.baselines.lifelong.plots.draw_life", lambda life, path: None)
+    monkeypatch.setattr("memenvs.baselines.report.life_picture.draw_life", lambda life, path: None)
     whole = run_method("Skills", "mine.py:Mine", out="whole", **BRIEF)
 
     def interrupt(life, steps):
@@ -76,18 +76,18 @@ def test_a_users_unfinished_life_goes_on_on_a_cluster(tmp_path, monkeypatch):
 
     with pytest.raises(KeyboardInterrupt):
         run_method("Skills", "mine.py:Mine", out="out/Mine-0", progress=interrupt, **BRIEF)
-    job = lives._job
+    job = scheduler.Scheduler.submit
 
     def without_the_originals(*arguments):  # so the worker must use its copies
         Path("mine.py").unlink(), Path("helper.py").unlink()
         return job(*arguments)
 
-    monkeypatch.setattr(lives, "_job", without_the_originals)
+    monkeypatch.setattr(scheduler.Scheduler, "submit", without_the_originals)
     local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
     alone = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "protocol": "tcp://"}
     with distributed.LocalCluster(**alone, **local) as cluster:
         given = {"cluster": cluster.scheduler_address, "report": False}
-        assert not lives.run_lives("Skills", f"{tmp_path}/mine.py:Mine", "out", **given, **BRIEF)
+        assert not run_lives("Skills", f"{tmp_path}/mine.py:Mine", "out", **given, **BRIEF)
     assert outcome(load_life("out/Mine-0")) == outcome(whole)
     assert {"learner-1", "learner-2", "life.png"} - {
         p.name for p in Path("out/Mine-0").iterdir()

@@ -5,28 +5,30 @@ from pathlib import Path
 import pytest
 
 import memenvs
-from memenvs.baselines.algorithms.settings import PPOSettings
-from memenvs.baselines.benchmark.plans import Part, load_plan, plan_names
+from memenvs.baselines.benchmark.plan_files import plan_names
+from memenvs.baselines.benchmark.plans import Part, load_plan
+from memenvs.baselines.config.settings import PPOSettings
 from memenvs.baselines.cores import CORES
-from memenvs.baselines.reference import defaults
-from memenvs.baselines.report.kinds import kind_of
+from memenvs.baselines.reference import shipped as defaults
+from memenvs.baselines.report.comparison import kind_of
 from memenvs.baselines.results.records import Run
-from memenvs.cli.common import resolve_id
+from tests.stored import FIRST_PPO
 
 RELEASED = Path(__file__).parents[2] / "stored/format-1/plan-recipes.json"
-FIRST_PPO = {"drift_coef": 0.0, "drift_limit": 0.7, "drift_fall_limit": 0.7, "muon_scale": 0.0}
-FIRST_PPO |= {"structure": False, "object_size": 16, "hidden_coef": 0.0, "hidden_parts": None}
 
 
 def load(name="plan.toml", **part):
-    return load_plan(name, resolve_id, Part(**part))
+    return load_plan(name, Part(**part))
 
 
 @pytest.mark.parametrize("name", plan_names())
 def test_within_a_task_every_core_gets_the_same_steps_settings_and_grid(name):
     recipes = {}
     for cell in load(name):
-        recipe = cell.identity() | dict.fromkeys(("agent", "algo", "options"))
+        recipe = cell.config.configuration.table() | dict.fromkeys(
+            ("agent", "algo", "options", "training")
+        )
+        recipe["grid"] = cell.learning_rates, cell.tuning_seeds, cell.tuning_share
         recipe["settings"] = {k: recipe["settings"].get(k) for k in PPOSettings.names()}
         assert recipes.setdefault(cell.task, recipe) == recipe
         assert len(cell.learning_rates) == 3 and not set(cell.seeds) & set(cell.tuning_seeds)
@@ -37,7 +39,7 @@ def test_a_released_plan_keeps_its_recipes_whatever_the_defaults(name, monkeypat
     monkeypatch.setattr(defaults, "CONFIGS", tmp_path)
     found = {}
     for cell in load(name):
-        assert not cell.defaults
+        assert [*cell.defaults] == ["masks"]
         config, settings = cell.config, dict(cell.config.settings)
         if config.core:
             assert {key: settings.pop(key) for key in FIRST_PPO} == FIRST_PPO
@@ -104,7 +106,7 @@ def test_rewriting_has_the_sixteen_settings_and_can_be_cut_down():
 
 def test_a_users_core_gets_the_plans_budget_and_grid(plan):
     for mine, ours in zip(load("quick", cores=["mine.py:Mine"]), load("quick")[::3], strict=True):
-        assert mine.identity() | {"code": {}, "agent": "mlp"} == ours.identity()
+        assert mine.differences(ours) == ["its agent is 'Mine', not 'mlp'"]
         assert (mine.beside, ours.beside) == ("quick", None)
 
 
@@ -152,7 +154,7 @@ def test_a_plan_saved_on_windows_reads_the_same(plan):
         ("[0.003]", "[nan]", "learning_rates"),
         ("n_epochs", "learning_rate", "write learning_rates"),
         ("n_epochs", "epochs", "did you mean 'n_epochs'"),
-        ("seeds = 2", "format_version = 2", "upgrade memenvs"),
+        ("seeds = 2", "format_version = 3", "upgrade memenvs"),
         ("dials =", "dails =", "did you mean 'dials'"),
         ("steps = 256", 'steps = "many"', "a count such as"),
         ("seeds = 2", 'algo = "imitaton"', "did you mean 'imitation'"),

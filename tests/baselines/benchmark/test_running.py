@@ -7,7 +7,7 @@ from memenvs.baselines.cores import CORES, resolve_core
 
 
 def test_python_does_what_the_command_does(run_plan, pool, monkeypatch, capsys):
-    monkeypatch.setattr("memenvs.baselines.report.folder.all_figures", lambda found: {})
+    monkeypatch.setattr("memenvs.baselines.report.writing.all_figures", lambda found: {})
     flags = ["--core", "mine.py:Mine", "--variant", "thin:hidden_size=4", "--seed", "1"]
     assert run_plan(*flags, "--option", "gamma=0.5")[0] == 0
     failures = run_benchmark(

@@ -1,15 +1,13 @@
 import dataclasses
-import json
 from pathlib import Path
 
 from filelock import FileLock
 
 from memenvs.baselines.benchmark import read_runs
 from memenvs.baselines.benchmark.plans import load_plan
-from memenvs.baselines.benchmark.schedule import run_cells
-from memenvs.baselines.results import stored
+from memenvs.baselines.benchmark.tuning import run_cells
+from memenvs.baselines.results import published as stored
 from memenvs.baselines.results.folders import read_folders
-from memenvs.cli.common import resolve_id
 
 TASK = "MemoryChain-Easy-v0_length=2"
 
@@ -104,26 +102,26 @@ def test_a_users_core_trains_alone_and_stands_beside_stored_results(
     run_plan, plan, pool, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(stored, "RESULTS", tmp_path / "stored")
-    monkeypatch.setattr("memenvs.baselines.report.folder.all_figures", lambda found: {})
+    monkeypatch.setattr("memenvs.baselines.report.writing.all_figures", lambda found: {})
     plan("seeds = 2", 'seeds = 2\nstored = "ours"')
     status, text = run_plan("--core", "mine.py:Mine", report=True)
     assert status == 0 and "there will be no rivals" in text
 
     run_plan(out="rivals")
     rivals = read_folders(["rivals"])
-    stored.write_stored("ours", dataclasses.replace(rivals, runs=rivals.runs[:1]))
+    stored.publish("ours", dataclasses.replace(rivals, runs=rivals.runs[:1]))
     pool.trained.clear()
     status, text = run_plan("--core", "mine.py:Mine", report=True)
     assert status == 0 and "Stored rivals, on 1 of 1 tasks: gru." in text and not pool.trained
     page = Path("out/report/report.md").read_text()
     assert "| Task | Mine | gru | Memoryless |" in page and "(1 of 2) |" in page
     assert "Rivals of 'ours' with no stored run on these tasks: mlp." in text
-    assert json.loads((tmp_path / "stored/ours.json").read_text())["anchors"][0]["solver"] == 1
+    assert stored.stored_runs("ours")[0].references["solver"] == 1
 
 
 def test_a_crashed_process_costs_one_run(plan):
     plan('["mlp", "gru"]', '["mine.py:Mine", "mlp"]\ncore_options.Mine.fault = "crash"')
     plan("seeds = 2", "seeds = 1")
-    failures = run_cells(load_plan("plan.toml", resolve_id), "out", workers=1)
+    failures = run_cells(load_plan("plan.toml"), "out", workers=1)
     assert list(failures.values()) == ["its process ended with status 3"]
     assert [run.agent for run in read_runs("out")] == ["mlp"]

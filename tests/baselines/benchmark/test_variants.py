@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from memenvs.baselines.benchmark.cells import Cell
-from memenvs.baselines.benchmark.schedule import run_cells
+from memenvs.baselines.benchmark.tuning import run_cells
 from memenvs.baselines.benchmark.variants import Agent, _counter, agents, configs_on
-from memenvs.baselines.runs.config import RunConfig
+from memenvs.baselines.config.run import RunConfig
 from memenvs.cli.benchmark import parse_variants
 
 TASK = RunConfig(id="memenvs/MemoryChain-Easy-v0", steps=64, settings={"hidden_size": 32})

@@ -19,7 +19,7 @@ def test_a_released_run_opens_whole_and_costs_nothing(server, tmp_path):
     before = result(folder)
     report = server.chat(out=folder, **AS_STORED)
     assert report.complete and report.score == before["score"] and not server.requests
-    assert result(folder).items() >= before.items()
+    assert result(folder).items() >= (before | {"format_version": 2}).items()
     assert result(folder)["settings"]["reply_tokens"] is None  # it was not recorded
 
 

@@ -83,8 +83,8 @@ def test_only_a_text_memory_on_a_task_can_merge():
 
 
 def test_a_published_row_is_what_the_certificate_gives():
-    found = certify_idle("WordLearning", episodes=30)
+    found = certify_idle("WordLearning-v0", episodes=30)
     calls = [f"{count:.0f}" for count in (found.turns, found.calls, found.calls_with_notes)]
     scores = [f"{score:.2f}" for score in (found.memoryless, found.window, found.full)]
     page = (Path(__file__).parents[3] / "docs/chat.md").read_text()
-    assert " | ".join(["| WordLearning", *calls, *scores]) in page and found.same_contexts
+    assert " | ".join(["| WordLearning-v0", *calls, *scores]) in page and found.same_contexts

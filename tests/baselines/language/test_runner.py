@@ -149,7 +149,7 @@ def test_a_folder_in_use_or_of_another_kind_is_refused(server, tmp_path):
     with locked(server.folder), pytest.raises(ValueError, match="in use by another run"):
         server.chat()
     (tmp_path / "result.json").write_text("{}")
-    with pytest.raises(ValueError, match="another kind"):
+    with pytest.raises(FileExistsError, match="holds a result"):
         server.chat(out=tmp_path)
     assert not server.requests
 

@@ -13,7 +13,7 @@ from memenvs.baselines.lifelong.clear import vtrace
 from memenvs.baselines.lifelong.ewc import fisher_diagonal
 from memenvs.baselines.lifelong.replay import Replay
 from memenvs.lifelong import LifelongVectorEnv, Scenario, run_life
-from memenvs.lifelong.trees import load_tree, save_tree
+from memenvs.support.tensors import load_tree, save_tree
 from tests.lifelong.support import SUITE, outcome
 
 SMALL = {"hidden_size": 8, "n_steps": 8, "batch_size": 32, "n_epochs": 1}

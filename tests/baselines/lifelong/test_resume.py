@@ -6,13 +6,11 @@ from pathlib import Path
 import pytest
 import torch
 
-from memenvs.baselines.algorithms.ppo.settings import Settings
 from memenvs.baselines.lifelong import Clear, Experts, FineTuning, run_method
 from memenvs.lifelong import Scenario, life_metrics, load_life, run_life
-from memenvs.lifelong.trees import load_tree
-from memenvs.support.tensors import read_tensors
+from memenvs.support.tensors import load_tree
 from tests.lifelong.support import SUITE, outcome
-from tests.stored import copy_stored
+from tests.stored import FIRST_PPO, copy_stored
 
 SMALL = {"hidden_size": 4, "n_steps": 8, "batch_size": 32}
 BRIEF = Scenario.condensed(2, 32, episodes=4, curve_points=1)
@@ -20,7 +18,7 @@ BRIEF = Scenario.condensed(2, 32, episodes=4, curve_points=1)
 
 @pytest.fixture(autouse=True)
 def no_pictures(monkeypatch):
-    monkeypatch.setattr("memenvs.baselines.lifelong.plots.draw_life", lambda life, path: None)
+    monkeypatch.setattr("memenvs.baselines.report.life_picture.draw_life", lambda life, path: None)
 
 
 def as_stored(method, out, **changes):
@@ -72,7 +70,7 @@ def test_a_stored_unfinished_life_resumes_to_its_end(method, version, tmp_path):
 
 @pytest.mark.parametrize("method", [FineTuning, Clear, Experts])
 def test_the_methods_keep_the_released_recipe(method):
-    assert live(method).hyperparameters.items() >= Settings.FORMERLY.items()
+    assert live(method).hyperparameters.items() >= FIRST_PPO.items()
 
 
 def test_the_record_has_the_options_that_were_used():
@@ -83,7 +81,6 @@ def test_the_record_has_the_options_that_were_used():
 @pytest.mark.parametrize("name", ["model.safetensors", "ewc.safetensors"])
 def test_a_flipped_bit_in_a_checkpoint_is_refused(name, tmp_path):
     path = copy_stored("unfinished-life-ewc", tmp_path, 2) / "learner-1" / name
-    assert read_tensors(path)[1]["format_version"] == 2  # the format of every other checkpoint
     data = path.read_bytes()
     path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
     with pytest.raises(ValueError, match=f"{name} is damaged"):

@@ -2,10 +2,11 @@ import pytest
 
 import memenvs
 from memenvs.baselines.report import tables
-from memenvs.baselines.report.comparison import compare
-from memenvs.baselines.report.kinds import KINDS, kind_of
+from memenvs.baselines.report.comparison import compare, kind_of
+from memenvs.baselines.results.anchors import anchors
+from memenvs.baselines.results.published import published
 from memenvs.baselines.results.records import Planned, TaskKey
-from memenvs.baselines.results.stored import anchors, read_stored
+from memenvs.engine.task import KINDS
 from tests.baselines.report.helpers import CHAIN, EASY, MAZE, compared, runs
 
 
@@ -51,7 +52,7 @@ def test_copies_count_once_and_other_settings_are_other_agents():
     found = compared(
         small, small, runs("a", [1], settings={"hidden_size": 9}), runs("b", [1], view="state")
     )
-    assert found.agents == ["a (hidden_size=8)", "a (hidden_size=9)", "b (view=state)"]
+    assert found.agents == ["a (hidden_size=8)", "a (hidden_size=9)", "b (aided, view=state)"]
     assert len(found.runs) == 3
 
 
@@ -80,9 +81,9 @@ def test_every_task_of_ours_has_a_kind():
 
 def test_many_agents_on_few_tasks_get_a_row_each():
     def shown(name):
-        return {table.name: table for table in tables.all_tables(compare(read_stored(name)))}
+        return {table.name: table for table in tables.all_tables(compare(published(name)))}
 
-    plain, wide = tables.scores(compare(read_stored("headline"))), shown("headline")
+    plain, wide = tables.scores(compare(published("headline"))), shown("headline")
     assert wide["scores"].header == ["Agent", *(row[0] for row in plain.rows)]
     by_agent = {row[0]: row[1:] for row in wide["scores"].rows}
     for column, agent in enumerate(plain.header[1:], 1):

@@ -1,6 +1,7 @@
 import csv
 import dataclasses
 import json
+import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import memenvs
-from memenvs.baselines.report.folder import write_report
+from memenvs.baselines.report.writing import write_report
 from memenvs.cli import main
 from memenvs.lifelong import Scenario
 from memenvs.lifelong.life import Curve, Life, save_record
@@ -32,7 +33,7 @@ def odd_report(tmp_path_factory):
 def report(tmp_path, monkeypatch, capsys):
     """Run `memenvs report` in an empty folder, without the seconds that figures take."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("memenvs.baselines.report.folder.all_figures", lambda found: {})
+    monkeypatch.setattr("memenvs.baselines.report.writing.all_figures", lambda found: {})
     return lambda *arguments: (main(["report", *arguments]), "".join(capsys.readouterr()))
 
 
@@ -124,5 +125,8 @@ def test_it_replaces_a_report_but_not_a_users_files(report):
     assert "is not from a report" in report("run", "--out", ".")[1]
     assert Path("report.tex").read_text() == "my paper"
     assert report("run")[0] == 0
-    Path("report/lifelong.csv").write_text("from an earlier report")
+    Path("report/lifelong.csv").write_text("mine")
+    assert report("run")[0] == 0 and Path("report/lifelong.csv").exists()
+    page = Path("report/report.html")  # as the first format had it, with no list of its files
+    page.write_text(re.sub('<meta name="files".*', "", page.read_text()))
     assert report("run")[0] == 0 and not Path("report/lifelong.csv").exists()

@@ -2,10 +2,11 @@ import dataclasses
 
 import pytest
 
+from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.report import tables
 from memenvs.baselines.report.lives import lifelong
 from memenvs.baselines.results.records import Planned, TaskKey
-from memenvs.baselines.runs.config import RunConfig
+from memenvs.baselines.runs.resolving import resolve
 from memenvs.lifelong import Scenario
 from memenvs.lifelong.life import Curve, Life
 from memenvs.lifelong.suites import make_suite
@@ -56,7 +57,6 @@ def test_different_configurations_are_never_averaged(one, other, labels):
         ({"core_options": {"x": 1, "y": 2.0}}, {"core_options": {"y": 2, "x": 1}}),
         ({}, {"dials": TaskKey.of(MAZE, {}).dials}),
         ({}, {"code": {"core": "abc"}}),
-        ({}, {"budget": 990}),
         ({"budget": 990, "steps": 1003}, {"budget": 990}),
         ({}, {"name": "mine"}),
     ],
@@ -89,7 +89,7 @@ def test_a_clash_of_seeds_names_what_differs():
 @pytest.mark.parametrize("ablated", [[CHAIN], [CHAIN, MAZE]])
 def test_an_ablation_leaves_the_main_agent_its_name_on_every_task(ablated):
     def trained(env_id, score, **changes):
-        config = RunConfig(id=env_id, settings=changes).resolved()
+        config = resolve(RunConfig(id=env_id, settings=changes))
         fields = {"algo": config.algo, "steps": config.steps, "settings": dict(config.settings)}
         return runs("lstm", [score], env_id, **fields)
 

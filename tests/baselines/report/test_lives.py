@@ -6,8 +6,8 @@ import pytest
 from memenvs.baselines.report.life_figures import compared
 from memenvs.baselines.report.lives import life_groups, lifelong, scaled_performance
 from memenvs.baselines.results.lives import stored_lives
+from memenvs.baselines.results.published import with_rivals
 from memenvs.baselines.results.records import Results
-from memenvs.baselines.results.stored import with_rivals
 from memenvs.lifelong import Scenario, make_suite
 
 PUBLISHED = stored_lives("goal")

@@ -9,10 +9,10 @@ import pytest
 from memenvs.baselines.report import tables
 from memenvs.baselines.report.cells import Best
 from memenvs.baselines.report.comparison import compare
-from memenvs.baselines.report.folder import write_report
 from memenvs.baselines.report.profile import profile, profiles
 from memenvs.baselines.report.profile_tables import capacities, extrapolation, mean_scores
-from memenvs.baselines.results import stored
+from memenvs.baselines.report.writing import write_report
+from memenvs.baselines.results import published as stored
 from memenvs.baselines.results.records import Planned, Results
 from tests.baselines.report.helpers import compared, exam_runs, runs
 
@@ -87,7 +87,7 @@ def test_a_plan_stands_beside_the_stored_rivals_of_its_algorithm(tmp_path, monke
     monkeypatch.setattr(stored, "RESULTS", tmp_path)
     rivals = exam_runs("lstm", "Distraction", [passing(6)])
     rivals += exam_runs("gru", "Distraction", [passing(1)], algo="memory-ppo")
-    stored.write_stored("exam", Results(rivals))
+    stored.publish("exam", Results(rivals))
     plan = Planned(id=DISTRACTION, agent="lstm", algo="imitation", seeds=[0], beside="exam")
     own = Results(exam_runs("lstm", "Distraction", [passing(5)]), [plan])
     (found,) = compare(stored.with_rivals(own)).profiles

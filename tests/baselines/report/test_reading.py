@@ -1,11 +1,11 @@
 import dataclasses
 
 from memenvs.baselines.benchmark import read_runs, stored_runs
-from memenvs.baselines.networks.record import read_config
-from memenvs.baselines.results import stored
+from memenvs.baselines.config.folder import read_config
+from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.results import published as stored
 from memenvs.baselines.results.records import Planned, Results
-from memenvs.baselines.runs.folder import stored_configuration
-from memenvs.baselines.runs.training import RunConfig, train_run
+from memenvs.baselines.runs.training import train_run
 from tests.stored import copy_stored
 
 
@@ -26,13 +26,13 @@ def test_a_run_has_the_configuration_that_trained_it_and_is_stored_whole(tmp_pat
     assert (first.algo, first.name, first.budget, second.budget) == ("imitation", "narrow", 50, 100)
     assert [point["dials"] for point in first.sweep] == [{"delay": n} for n in (4, 8, 16)]
     for run in (first, second):
-        assert run.configuration == stored_configuration(read_config(run.source))
+        assert run.configuration == read_config(run.source).run.configuration
 
     monkeypatch.setattr(stored, "RESULTS", tmp_path / "results")
     planned = Planned(id=first.id, agent="lstm", algo="imitation", name="narrow", seeds=[0])
-    stored.write_stored("mine", Results([first, second], [planned]))
-    assert stored.read_stored("mine") == Results([first, second], [planned])
-    assert (tmp_path / "results/mine.json").read_text().count("hidden_size") == 2  # and the parent
+    stored.publish("mine", Results([first, second], [planned]))
+    assert stored.published("mine") == Results([first, second], [planned])
+    assert (tmp_path / "results/mine.json").read_text().count("hidden_size") == 1
 
 
 def test_released_folders_fill_in_what_they_lack(tmp_path):

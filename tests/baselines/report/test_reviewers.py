@@ -57,8 +57,8 @@ def test_a_built_in_core_has_its_colour_in_any_company():
 @pytest.mark.parametrize("encoding", ["ascii", "latin-1"])
 def test_tables_print_in_any_encoding(encoding, tmp_path, monkeypatch):
     found = compared(runs("記", [1, 0], **OWN), runs("b", [1], steps=5, **OWN))
-    monkeypatch.setattr("memenvs.baselines.report.comparison.compare", lambda *given: found)
-    monkeypatch.setattr("memenvs.baselines.report.folder.all_figures", lambda found: {})
+    monkeypatch.setattr("memenvs.baselines.report.writing.compare", lambda *given: found)
+    monkeypatch.setattr("memenvs.baselines.report.writing.all_figures", lambda found: {})
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding, write_through=True))
     assert main(["report", "--stored", "quick", "--out", str(tmp_path)]) == 0
     text = sys.stdout.buffer.getvalue().decode(encoding)

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from memenvs.baselines.report.statistics import aggregate, improvement, mean
+from memenvs.baselines.report.statistics import improvement, interquartile_mean, mean
+
+
+def aggregate(tasks):
+    return interquartile_mean(tasks).summary
 
 
 def test_the_interquartile_mean_and_interval_agree_with_scipy():

@@ -1,11 +1,13 @@
-"""A table keeps the version of the reference scores that it was made with, and says so."""
+"""A table says which version of the reference scores it was scaled by."""
 
 import pytest
 
 from memenvs.baselines.report import tables
 from memenvs.baselines.report.comparison import compare
-from memenvs.baselines.results import stored
-from memenvs.baselines.results.records import Results, TaskKey
+from memenvs.baselines.results import anchors
+from memenvs.baselines.results import published as stored
+from memenvs.baselines.results.records import Results, TaskKey, task_of
+from memenvs.evaluation.certificate import reference_results
 from memenvs.support.files import read_json, write_json
 from tests.baselines.report.helpers import EASY, MAZE, runs
 
@@ -13,17 +15,17 @@ from tests.baselines.report.helpers import EASY, MAZE, runs
 @pytest.fixture
 def revised(tmp_path, monkeypatch):
     """Two versions. In the second, the maze's memoryless policy has risen to 0.5."""
-    first = read_json(stored.REFERENCE / "scores-1.json")
+    first = read_json(anchors.REFERENCE / "scores-1.json")
     write_json(tmp_path / "scores-1.json", first)
     for env_id in (MAZE, EASY):
         first["scores"][env_id]["memoryless"] = 0.5
     write_json(tmp_path / "scores.json", first | {"version": 2})
-    monkeypatch.setattr(stored, "REFERENCE", tmp_path)
+    monkeypatch.setattr(anchors, "REFERENCE", tmp_path)
 
 
-def test_published_runs_keep_their_version_until_another_run_joins_them(revised):
-    quick, task = stored.read_stored("quick"), TaskKey.of(EASY, {})
-    old, new = compare(quick), compare(Results(quick.runs + runs("mine", [1.0], EASY)))
+def test_published_runs_are_scaled_by_the_newest_version_unless_another_is_asked_for(revised):
+    quick, task = stored.published("quick"), TaskKey.of(EASY, {})
+    old, new = compare(quick, 1), compare(quick)
     assert (old.anchors[task].memoryless, new.anchors[task].memoryless) == pytest.approx(
         (0.2967, 0.5), abs=1e-4
     )
@@ -40,25 +42,20 @@ def test_an_older_version_can_be_asked_for(revised):
         compare(mine, 3)
 
 
-def test_old_scores_at_other_dials_do_not_pass_for_new_ones(revised):
-    task = TaskKey.of(MAZE, {"corridors": 1})
-    assert [stored.anchors(task, version=version).version for version in (1, 2)] == [1, None]
+def test_published_results_read_back_whole(tmp_path, monkeypatch):
+    results = stored.published("agents")
+    monkeypatch.setattr(stored, "RESULTS", tmp_path)
+    stored.publish("again", results)
+    assert stored.published("again") == results
 
 
-def test_storing_again_keeps_the_version(revised, tmp_path, monkeypatch):
-    quick, before = stored.read_stored("quick"), (stored.RESULTS / "quick.json").read_text()
-    monkeypatch.setattr(stored, "RESULTS", tmp_path / "results")
-    stored.RESULTS.mkdir()
-    (stored.RESULTS / "quick.json").write_text(before)
-    for name in ("quick", "later"):
-        stored.write_stored(name, quick)
-    assert [*map(stored.version_of, ("quick", "later"))] == [1, 2]
-    kept = [read_json(stored.RESULTS / f"{n}.json")["anchors"][1] for n in ("quick", "later")]
-    assert [round(entry["memoryless"], 2) for entry in kept] == [0.3, 0.5]
+def test_a_published_run_at_other_dials_carries_the_scores_of_todays_players():
+    run = next(run for run in stored.stored_runs("rewriting") if run.dials["corridors"] == 1)
+    played = reference_results(run.id, run.dials, 1000)
+    assert run.references == {name: one.score for name, one in played.items()}
 
 
 @pytest.mark.parametrize("name", stored.stored_names())
-def test_every_published_table_is_scaled_as_when_it_was_stored(name):
-    for entry in read_json(stored.RESULTS / f"{name}.json")["anchors"]:
-        found = stored.anchors(TaskKey.of(entry["id"], entry["dials"]), (), stored.version_of(name))
-        assert found[:3] == (entry["random"], entry["memoryless"], entry["solver"])
+def test_no_published_run_needs_its_reference_scores_measured(name):
+    plain = [run for run in stored.stored_runs(name) if not run.mix]
+    assert all(anchors.known_anchors(task_of(run), [run]) for run in plain)

@@ -1,7 +1,7 @@
 import pytest
 
 from memenvs.baselines import MemoryPPO, load_agent
-from memenvs.baselines.reference.pretrained import pretrained_folder
+from memenvs.baselines.reference.shipped import pretrained_folder
 from memenvs.baselines.runs import decoding
 from memenvs.baselines.runs.decoding import decode
 

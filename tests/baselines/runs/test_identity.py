@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
+import memenvs
 from memenvs.baselines import MemoryPPO, load_agent, train_run
-from memenvs.baselines.algorithms.ppo.settings import Settings
-from memenvs.baselines.networks.record import read_config
-from memenvs.baselines.runs.progress import read_progress
-from memenvs.baselines.runs.stored import planned_run, stored_config
+from memenvs.baselines.config.folder import read_config
+from memenvs.baselines.config.progress import read_progress
+from memenvs.baselines.runs.resolving import planned_run
 from memenvs.cli import main
 from tests.baselines.runs.test_training import RUN, outcome, stop_at
 from tests.baselines.toys import MAZE, OWN_CORE, TINY, same_weights
-from tests.stored import copy_stored
+from tests.stored import FIRST_PPO, copy_stored
 
 PAGE = Path(__file__).parents[3] / "docs" / "own-algorithm.md"
 HOARDER = """
@@ -70,8 +70,8 @@ def test_a_users_algorithm_resumes_exactly_with_all_that_it_keeps(tmp_path):
     result = train_run(run, tmp_path / "whole")
     half = interrupted(run, tmp_path / "half")
     with pytest.raises(ValueError, match=r"--algo my_file\.py:Hoarder"):
-        stored_config(half)
-    train_run(stored_config(half, algo=run.algo), half, resume=True)
+        planned_run({}, half)
+    train_run(planned_run({"algo": run.algo}, half), half, resume=True)
     assert outcome(half) == outcome(tmp_path / "whole")
     assert (result["algo"], "guess" in read_progress(half)[0]) == ("Hoarder", True)
     assert load_agent(half).evaluate(episodes=4).score == result["score"]
@@ -89,7 +89,7 @@ def test_the_manuals_algorithm_is_short_and_learns(tmp_path):
     ("old", "new", "cause"),
     [
         ("self._unsaved", "self.buffer", "cannot hold the algorithm's buffer"),
-        ("np.zeros(2), []", "np.zeros(2), [(1, 2)]", "cannot hold the algorithm's history"),
+        ("np.zeros(2), []", "np.zeros(2), [{1, 2}]", "cannot hold the algorithm's history"),
         ("Hoarder(Algorithm)", "Hoarder", "must subclass"),
         ("def iterate", "def update", "needs a method iterate"),
         ('{"guess"', '{"steps"', "needs a new name"),
@@ -151,7 +151,7 @@ def test_a_finished_run_trains_further_into_a_new_folder(tmp_path, monkeypatch):
         == 0
     )
     parent = read_config("last").run.parent
-    assert (parent.folder, parent.steps, parent.configuration["parent"]["steps"]) == (
+    assert (parent.folder, parent.steps, parent.run.parent.run.steps) == (
         "still",
         192,
         128,
@@ -166,22 +166,25 @@ def test_a_child_resumes_exactly_without_its_parent(tmp_path):
     train_run(child, tmp_path / "whole")
     half = interrupted(child, tmp_path / "half")
     shutil.rmtree(tmp_path / "parent")
-    train_run(stored_config(half), half, resume=True)
+    train_run(planned_run({}, half), half, resume=True)
     assert outcome(half) == outcome(tmp_path / "whole")
 
 
-def test_a_lost_schedule_is_named_on_loading(tmp_path):
-    MemoryPPO(MAZE, learning_rate=lambda left: 0.01 * left, **TINY).save(tmp_path)
-    with pytest.warns(UserWarning, match="schedule"):
-        MemoryPPO.load(tmp_path)
-    assert MemoryPPO.load(tmp_path, learning_rate=lambda left: left).lr_schedule(0.5) == 0.5
+def test_a_model_whose_schedule_is_lost_plays_but_trains_only_when_it_is_given_one(tmp_path):
+    MemoryPPO(MAZE, learning_rate=lambda left: 0.01 * left, **TINY).save(tmp_path / "new")
+    for folder in (tmp_path / "new", copy_stored("scheduled-model", tmp_path, 2)):
+        model = MemoryPPO.load(folder, load_agent(folder).id)
+        assert 0 <= memenvs.evaluate(model, load_agent(folder).id, episodes=2).score <= 1
+        with pytest.raises(ValueError, match="schedule"):
+            model.learn(1)
+        assert MemoryPPO.load(folder, learning_rate=lambda left: left).lr_schedule(0.5) == 0.5
 
 
 def test_released_runs_keep_the_recipe_that_they_began_with(tmp_path):
     folder = copy_stored("unfinished-run", tmp_path)
     saved = MemoryPPO.load(copy_stored("saved-model", tmp_path))
-    for settings in (stored_config(folder).settings, vars(saved.settings)):
-        assert Settings.FORMERLY.items() <= settings.items()
+    for settings in (planned_run({}, folder).settings, vars(saved.settings)):
+        assert FIRST_PPO.items() <= settings.items()
     with pytest.raises(ValueError, match=r"its drift_coef is 0\.0, not 1\.0"):
         train_run(planned_run({"settings": {"drift_coef": 1.0}}, folder), folder, resume=True)
 
@@ -190,13 +193,14 @@ def test_a_released_stock_run_earns_its_score(tmp_path):
     folder = copy_stored("stock-run", tmp_path)
     stored = json.loads((folder / "result.json").read_text())
     (folder / "result.json").unlink()
-    assert stored.items() <= train_run(stored_config(folder), folder, resume=True).items()
+    del stored["format_version"]
+    assert stored.items() <= train_run(planned_run({}, folder), folder, resume=True).items()
 
 
 @pytest.mark.parametrize("name", ["unfinished-imitation", "unfinished-child"])
 def test_runs_of_the_second_format_resume(name, tmp_path):
     folder = copy_stored(name, tmp_path, version=2)
     begun = read_progress(folder)
-    result = train_run(stored_config(folder), folder, resume=True)
+    result = train_run(planned_run({}, folder), folder, resume=True)
     assert len(result["sweep"]) == 2 and result["steps"] >= result["budget"]
     assert str(read_progress(folder)[: len(begun)]) == str(begun)

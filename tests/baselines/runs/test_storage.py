@@ -7,8 +7,9 @@ import torch
 from gymnasium import spaces
 
 from memenvs.baselines import MemoryPPO, load_agent
-from memenvs.baselines.runs.training import stored_config, train_run
-from memenvs.baselines.vector.spaces import space_from_record, space_record
+from memenvs.baselines.config.spaces import space_from_record, space_record
+from memenvs.baselines.runs.resolving import planned_run
+from memenvs.baselines.runs.training import train_run
 from tests.baselines.toys import MAZE, OWN_CORE, TINY, same_weights
 from tests.stored import copy_stored
 
@@ -20,8 +21,10 @@ def saved(tmp_path):
 
 
 def edit_config(folder, **changes):
-    path = folder / "config.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    config = json.loads((folder / "config.json").read_text())
+    for key, value in changes.items():
+        (config if key in config else config["run"])[key] = value
+    (folder / "config.json").write_text(json.dumps(config))
 
 
 def test_a_loaded_model_plays_and_trains_on_as_the_saved_one(tmp_path, monkeypatch):
@@ -43,7 +46,7 @@ def test_a_run_of_the_first_format_plays_and_resumes(tmp_path):
     """format-1 was stopped one update before its end. It stands for users' runs: never redo it."""
     folder = copy_stored("unfinished-run", tmp_path)
     assert load_agent(folder).evaluate(episodes=50).greedy_score == 1
-    result = train_run(stored_config(folder), folder, resume=True)
+    result = train_run(planned_run({}, folder), folder, resume=True)
     assert (result["steps"], result["greedy_score"]) == (16_320, 1)
 
 
@@ -64,7 +67,7 @@ def test_an_own_core_loads_only_when_named(tmp_path):
 def test_names_in_a_folder_import_nothing(saved, monkeypatch):
     (saved / "planted.py").write_text(OWN_CORE + f"# {saved}")
     monkeypatch.syspath_prepend(saved)
-    edit_config(saved, id="planted:CartPole-v1")
+    edit_config(saved, id="planted:Planted-v1")
     MemoryPPO.load(saved)
     with pytest.raises(ValueError, match="never imports code"):
         load_agent(saved).evaluate()
@@ -78,9 +81,10 @@ def test_names_in_a_folder_import_nothing(saved, monkeypatch):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": 3}, "upgrade memenvs"),
+        ({"format_version": 4}, "upgrade memenvs"),
         ({"seed": "zero"}, "Expected `int`.*seed"),
-        ({"algo": "dqn"}, "a run of dqn"),
+        ({"algo": "dqn"}, "unknown algorithm"),
+        ({"algo": "imitation"}, "a run of imitation"),
         ({"core": "gru"}, "do not fit"),
         ({"action_space": {"type": "Graph"}}, "spaces .* are bad"),
     ],

@@ -11,10 +11,12 @@ import pytest
 import memenvs
 from memenvs.baselines import MemoryPPO, load_agent
 from memenvs.baselines.algorithms.catalogue import ALGORITHMS
+from memenvs.baselines.config.progress import read_progress
+from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.cores import CORES
-from memenvs.baselines.reference import defaults
-from memenvs.baselines.runs.progress import read_progress
-from memenvs.baselines.runs.training import RunConfig, stored_config, train_run
+from memenvs.baselines.reference import shipped as defaults
+from memenvs.baselines.runs.resolving import planned_run, resolve
+from memenvs.baselines.runs.training import train_run
 from memenvs.baselines.vector.vec_env import TaskVecEnv
 from tests.baselines.toys import MAZE, TINY
 
@@ -69,7 +71,7 @@ def test_a_resumed_run_ends_where_the_unbroken_one_does(name, tmp_path):
     train_run(RUNS[name], tmp_path / "whole", on_checkpoint=copy_at_half, checkpoint_seconds=0)
     seen = []
     half = tmp_path / "half"
-    train_run(stored_config(half), half, resume=True, on_progress=seen.append)
+    train_run(planned_run({}, half), half, resume=True, on_progress=seen.append)
     assert len(seen) == len(outcome(half)[1]) - 2 > 0
     assert outcome(half) == outcome(tmp_path / "whole")
 
@@ -170,7 +172,7 @@ def test_later_tables_of_tuned_defaults_win(tmp_path, monkeypatch):
         "[hcam]\ngamma = 0.2\nn_envs = 2\nn_steps = 2\ncore_options = {heads = 2}\n"
         "[Easy]\nn_envs = 3\nn_steps = 3\n[Easy.hcam]\nn_steps = 4\n"
     )
-    run = RunConfig(id=MAZE, core="hcam", settings={"n_epochs": 5}).resolved()
+    run = resolve(RunConfig(id=MAZE, core="hcam", settings={"n_epochs": 5}))
     found = [run.settings[key] for key in ("gamma", "n_envs", "n_steps", "n_epochs")]
     assert (run.steps, found, run.core_options) == (1, [0.2, 3, 4, 5], {"heads": 2})
 
@@ -185,4 +187,4 @@ def test_every_shipped_config_is_valid():
             assert {key for key, value in table.items() if isinstance(value, dict)} <= tables
     for env_id in ids:
         for core in CORES:
-            assert RunConfig(id=env_id, core=core).resolved().steps > 0
+            assert resolve(RunConfig(id=env_id, core=core)).steps > 0

@@ -6,8 +6,8 @@ import pytest
 
 import memenvs
 from memenvs.baselines import RunConfig, load_agent, make_vec_env, train_run
-from memenvs.baselines.algorithms.imitation.lessons import Lessons
-from memenvs.baselines.algorithms.imitation.solver import solver_lessons
+from memenvs.baselines.algorithms.imitation import solver_lessons
+from memenvs.baselines.algorithms.lessons import Lessons
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.datasets import write_dataset
 from memenvs.baselines.networks.policy import MemoryPolicy

@@ -7,16 +7,17 @@ from gymnasium import spaces
 from memenvs.baselines import MemoryPPO
 from memenvs.baselines.algorithms.ppo import loss as losses
 from memenvs.baselines.algorithms.ppo.fused import fused_loss
-from memenvs.baselines.algorithms.ppo.settings import Settings
+from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.networks.actions import distribution_for
 from memenvs.baselines.networks.policy import Prediction
 from tests.baselines.toys import MAZE, TINY
+from tests.stored import FIRST_PPO
 
 RECIPES = [
-    Settings(ent_coef=0.1),
-    Settings(normalize_advantage=False, drift_coef=2.0, drift_limit=0.0, clip_range=0.5),
-    Settings(drift_limit=2.0, drift_fall_limit=0.1),
-    Settings(**Settings.FORMERLY),
+    MemoryPPOSettings(ent_coef=0.1),
+    MemoryPPOSettings(normalize_advantage=False, drift_coef=2.0, drift_limit=0.0, clip_range=0.5),
+    MemoryPPOSettings(drift_limit=2.0, drift_fall_limit=0.1),
+    MemoryPPOSettings(**FIRST_PPO),
 ]
 
 

@@ -8,10 +8,11 @@ from gymnasium import spaces
 
 from memenvs.baselines import MemoryPPO
 from memenvs.baselines.algorithms.ppo.loss import drift_loss, ppo_loss
-from memenvs.baselines.algorithms.ppo.settings import Settings
+from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.networks.actions import distribution_for
 from memenvs.baselines.networks.policy import Prediction
 from tests.baselines.toys import MAZE, TINY, collect, same_weights
+from tests.stored import FIRST_PPO
 
 
 def test_a_worked_loss_and_its_gradient():
@@ -23,7 +24,7 @@ def test_a_worked_loss_and_its_gradient():
         returns=torch.ones(1, 4),
     )
     prediction = Prediction(None, torch.full((1, 4), 3.0), log_probs, torch.full((1, 4), 0.5))
-    loss, figures = ppo_loss(minibatch, prediction, Settings(ent_coef=0.1))
+    loss, figures = ppo_loss(minibatch, prediction, MemoryPPOSettings(ent_coef=0.1))
     policy_loss = -(1.2 - 1.5 + 0.5 - 0.8) / 4
     assert figures.tolist() == pytest.approx([policy_loss, 4, 0.5, -math.log(0.75) / 2, 1])
     assert loss.item() == pytest.approx(policy_loss + 0.5 * 4 - 0.1 * 0.5)
@@ -44,8 +45,8 @@ def test_drift_is_opposed_where_ppo_sees_nothing():
     )
     logits = torch.tensor([[[20.0, 4, 9], [0, 9, 0]]], requires_grad=True)
     scored = distribution.score(logits, minibatch.masks, torch.zeros(1, 2, 1, dtype=torch.int64))
-    settings = Settings(normalize_advantage=False, drift_coef=0.5, drift_limit=1.0)
-    lenient = Settings(drift_coef=0.5, drift_fall_limit=2.0)
+    settings = MemoryPPOSettings(normalize_advantage=False, drift_coef=0.5, drift_limit=1.0)
+    lenient = MemoryPPOSettings(drift_coef=0.5, drift_fall_limit=2.0)
     ppo, _ = ppo_loss(minibatch, Prediction(logits, torch.zeros(1, 2), *scored), settings)
     assert torch.autograd.grad(ppo, logits)[0].abs().max() < 1e-6
     penalty = drift_loss(minibatch, logits, distribution, settings)
@@ -58,7 +59,7 @@ def test_drift_is_opposed_where_ppo_sees_nothing():
 
 def test_the_former_settings_give_the_released_update():
     fast = TINY | {"seed": 0, "learning_rate": 0.2, "n_epochs": 4}
-    former, today, by_hand = (MemoryPPO(MAZE, **fast | own) for own in (Settings.FORMERLY, {}, {}))
+    former, today, by_hand = (MemoryPPO(MAZE, **fast | own) for own in (FIRST_PPO, {}, {}))
     rollout, weights = collect(by_hand), list(by_hand.policy.parameters())
     adam = torch.optim.Adam(weights, 0.2, betas=(0.9, 0.99), eps=1e-5)
     for minibatch in by_hand.minibatches(rollout, np.random.default_rng(0)):

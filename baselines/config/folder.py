@@ -1,0 +1,105 @@
+"""The files of a run folder, and config.json, which says what its network is."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from memenvs.baselines.config.progress import PROGRESS
+from memenvs.baselines.config.run import AIDS, RunConfig
+from memenvs.baselines.config.spaces import Spaces, space_from_record, space_record
+from memenvs.engine.structure import Structure
+from memenvs.evaluation.origins import Normaliser, Origin
+from memenvs.evaluation.results import RESULT_FILE
+from memenvs.support.files import PathLike
+from memenvs.support.records import convert, package_versions, read_stored, write_stored
+
+CONFIG = "config.json"
+MODEL = "model.safetensors"
+OPTIMIZER = "optimizer.safetensors"
+CHECKPOINT = "checkpoint.safetensors"
+CURVE = "curve.png"
+RUN_FILES = (RESULT_FILE, CHECKPOINT, OPTIMIZER, MODEL, PROGRESS, CURVE, CONFIG)
+
+_PACKAGES = ("torch", "stable-baselines3", "sb3-contrib", "gymnasium", "numpy", "numba")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRecord:
+    """The content of config.json."""
+
+    kind: Literal["run", "model"]  # a model was saved from Python, and its id may be empty
+    run: RunConfig
+    observation_space: dict[str, Any]
+    action_space: dict[str, Any]
+    versions: dict[str, str] = field(default_factory=dict)
+    structure: Structure | None = None  # that the network was built on
+    scheduled: bool = False  # the learning rate was a function, which cannot be stored
+    wrappers: list[str] = field(default_factory=list)  # these two as in `Origin`
+    normaliser: Normaliser | None = None
+    aids: list[str] = field(default_factory=list)  # of a model, with those of weights it loaded
+
+    @classmethod
+    def of(cls, env: Any, **fields: Any) -> ModelRecord:
+        """With the spaces of `env`, and today's packages."""
+        return cls(
+            observation_space=space_record(env.observation_space),
+            action_space=space_record(env.action_space),
+            versions=package_versions(*_PACKAGES),
+            **fields,
+        )
+
+    @property
+    def origin(self) -> Origin:
+        run = self.run
+        seen: dict[str, Any] = {"wrappers": self.wrappers, "normaliser": self.normaliser}
+        return Origin(id=run.id or None, dials=run.dials, view=run.view, code=run.code, **seen)
+
+    @property
+    def all_aids(self) -> list[str]:
+        return [aid for aid in AIDS if aid in (*self.aids, *self.run.aids)]
+
+    def spaces(self, folder: PathLike) -> Spaces:
+        try:
+            return Spaces(*map(space_from_record, (self.observation_space, self.action_space)))
+        except (KeyError, TypeError, ValueError, AssertionError, OverflowError) as error:
+            raise ValueError(f"the spaces in {Path(folder) / CONFIG} are bad: {error}") from None
+
+    def write(self, folder: Path) -> None:
+        """Replace the folder's config.json."""
+        content = dataclasses.asdict(dataclasses.replace(self, run=self.run.stored()))
+        write_stored("config", folder / CONFIG, content)
+
+
+def read_config(folder: PathLike) -> ModelRecord:
+    """A folder's config.json, checked."""
+    path = Path(folder) / CONFIG
+    if not path.is_file():
+        problem = f"it has no {CONFIG}" if Path(folder).is_dir() else "there is no such folder"
+        raise ValueError(f"{folder} holds no run: {problem}")
+    record = convert(read_stored("config", path), ModelRecord, path)
+    return dataclasses.replace(record, run=record.run.stored())
+
+
+def refuse_occupied(folder: Path) -> None:
+    """Raise FileExistsError if the folder holds any file of a run."""
+    if holds_run(folder):
+        raise FileExistsError(
+            f"{folder} already holds a run; go on with it (--resume), replace it (--overwrite), "
+            "or choose another folder"
+        )
+
+
+def holds_run(folder: Path) -> bool:
+    """Whether training into this folder would replace a file."""
+    return any((folder / name).exists() for name in RUN_FILES)
+
+
+def clear_run(folder: Path) -> None:
+    """Remove a run's files, and nothing else. config.json goes last: a kill leaves no orphans."""
+    if holds_run(folder):
+        extras = [*folder.glob("events.out.tfevents.*"), *folder.glob("sweep-*.png")]
+        for path in (*extras, *(folder / name for name in RUN_FILES)):
+            path.unlink(missing_ok=True)

@@ -1,3 +1,0 @@
-"""An earlier home of `memenvs.baselines.runs.training`, kept for programs that import it."""
-
-__all__: list[str] = []
