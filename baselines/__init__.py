@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from memenvs.support.extras import require
-from memenvs.support.names import load
+from memenvs.support.checks import BASELINES
+from memenvs.support.plugins import on_first_use
 
 if TYPE_CHECKING:
     from memenvs.baselines.algorithms.base import Algorithm
@@ -36,13 +36,4 @@ _LAZY = {
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name not in _LAZY:
-            raise AttributeError(f"module 'memenvs.baselines' has no attribute {name!r}")
-        require("baselines", "torch", "stable_baselines3", "safetensors")
-        return load(f"memenvs.baselines.{_LAZY[name]}:{name}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    __getattr__, __dir__ = on_first_use(__name__, _LAZY, BASELINES)

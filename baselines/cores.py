@@ -1,6 +1,6 @@
 """Memory cores: interchangeable sequence models behind two methods."""
 
-from memenvs.support.extras import require
+from memenvs.support.checks import require
 
 require("baselines", "torch")
 

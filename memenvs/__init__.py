@@ -7,14 +7,14 @@ torch and pygame are imported when first used.
 from __future__ import annotations
 
 import pkgutil
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 __path__ = pkgutil.extend_path(__path__, __name__)  # wrappers/ and baselines/ install in here
 
 from memenvs import registry
 from memenvs.registry import ids, register
 from memenvs.support import VERSION
-from memenvs.support.names import load
+from memenvs.support.plugins import on_first_use
 
 if TYPE_CHECKING:
     from memenvs.engine.pettingzoo_env import register_pettingzoo
@@ -45,15 +45,7 @@ _LAZY = {
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name not in _LAZY:
-            raise AttributeError(f"module 'memenvs' has no attribute {name!r}")
-        return load(f"memenvs.{_LAZY[name]}:{name}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    __getattr__, __dir__ = on_first_use(__name__, _LAZY)
 
 
 registry.register_built_in()

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
-from memenvs.support.names import load, suggestion
-from memenvs.support.plugins import import_named
+from memenvs.support.checks import suggestion
+from memenvs.support.plugins import import_named, load
 
 if TYPE_CHECKING:
     from memenvs.engine.task import Task

@@ -11,8 +11,7 @@ def test_the_reference_covers_every_module_with_public_names():
         for path in source_files()
         if path.suffix == ".py" and re.search(r'^__all__ = \[\s*"(?!TASK)', path.read_text(), re.M)
     }
-    moved, reexport = "memenvs.baselines.ppo.runs", "memenvs.render.backend"
-    assert declared == {*site.PUBLIC, moved, reexport}
+    assert declared == {*site.PUBLIC, "memenvs.render.backend"}
 
 
 def test_the_bibliography_has_every_paper_of_a_task_and_one_for_every_core():

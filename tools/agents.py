@@ -30,8 +30,8 @@ from memenvs.baselines.results.folders import read_run
 from memenvs.baselines.results.records import Results, Run
 from memenvs.baselines.runs import aids
 from memenvs.baselines.runs.agents import load_agent
-from memenvs.baselines.runs.resolving import recipe_phases, stored_config
-from memenvs.baselines.runs.training import train_phases, train_run
+from memenvs.baselines.runs.resolving import recipe_phases
+from memenvs.baselines.runs.training import stored_config, train_phases, train_run
 from memenvs.evaluation.identity import Configuration
 from memenvs.evaluation.results import RESULT_FILE
 from memenvs.support.files import write_atomically

@@ -20,10 +20,9 @@ from memenvs.baselines.config.settings import IMITATION, MEMORY_PPO
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.exam import syllabus
 from memenvs.baselines.report import profile_tables
-from memenvs.baselines.report.cells import Table
 from memenvs.baselines.report.comparison import compare
 from memenvs.baselines.report.figures import all_figures
-from memenvs.baselines.report.markup import markdown_table
+from memenvs.baselines.report.markup import Table, markdown_table
 from memenvs.baselines.report.profile import Profile, profile
 from memenvs.baselines.results import published as stored
 from memenvs.baselines.results.folders import read_folders

@@ -12,7 +12,7 @@ from scipy.stats import spearmanr
 from memenvs.baselines.benchmark.cells import Cell
 from memenvs.baselines.benchmark.plans import load_plan
 from memenvs.baselines.exam.running import lengthened, longer_name
-from memenvs.baselines.report.cells import ABSENT, Table, mean_and_error, number
+from memenvs.baselines.report.markup import ABSENT, Table, mean_and_error, number
 from memenvs.baselines.report.profile import Profile
 from memenvs.baselines.results.records import Run, task_of
 

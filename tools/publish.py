@@ -20,7 +20,7 @@ from memenvs import registry
 from memenvs.baselines.algorithms.catalogue import settings_class
 from memenvs.baselines.benchmark.cells import Cell
 from memenvs.baselines.benchmark.plan_files import plan_names
-from memenvs.baselines.benchmark.plans import Part, load_plan
+from memenvs.baselines.benchmark.plans import Selection, load_plan
 from memenvs.baselines.config.folder import CONFIG, MODEL
 from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.config.settings import STOCK
@@ -38,7 +38,7 @@ from tools.scores import built_in_ids
 
 DEFAULTS = "defaults"
 # Of these plans, only a part is published.
-PARTS = {"rewriting": Part(tasks=("corridors=1,length=10", "corridors=5,length=10"))}
+PARTS = {"rewriting": Selection(tasks=("corridors=1,length=10", "corridors=5,length=10"))}
 SHIPPED_CORES = ("lstm", "transformer")
 SHIPPED_FILES = (CONFIG, MODEL, RESULT_FILE)
 MAX_WEIGHT_BYTES = 10_000_000
@@ -46,7 +46,7 @@ MAX_WEIGHT_BYTES = 10_000_000
 
 @functools.cache
 def published_cells(plan: str) -> list[Cell]:
-    return load_plan(plan, PARTS.get(plan, Part()))
+    return load_plan(plan, PARTS.get(plan, Selection()))
 
 
 def defaults_name(env_id: str) -> str:

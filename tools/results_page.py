@@ -8,9 +8,8 @@ from pathlib import Path
 from statistics import fmean
 
 from memenvs.baselines.report import tables
-from memenvs.baselines.report.cells import ABSENT, Table, number
 from memenvs.baselines.report.comparison import Comparison, compare
-from memenvs.baselines.report.markup import markdown_table
+from memenvs.baselines.report.markup import ABSENT, Table, markdown_table, number
 from memenvs.baselines.report.statistics import standard_error
 from memenvs.baselines.results.published import version_for
 from memenvs.baselines.results.records import Results, Run

@@ -11,7 +11,7 @@ from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from memenvs.engine.state import Array
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 from memenvs.wrappers.batches import Info, Space
 from memenvs.wrappers.effects import Features, SingleForm, Site, VectorForm, masks_of
 

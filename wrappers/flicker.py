@@ -8,7 +8,7 @@ import gymnasium as gym
 from gymnasium.vector import VectorEnv
 
 from memenvs.engine.state import Array
-from memenvs.support.ranges import checked_number
+from memenvs.support.checks import checked_number
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm, with_zero
 
 

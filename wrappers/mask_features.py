@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 
 from memenvs.engine.state import Array
-from memenvs.support.ranges import checked_integer, checked_number
+from memenvs.support.checks import checked_integer, checked_number
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm, with_zero
 
 

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
 from memenvs.engine.state import Array
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 from memenvs.wrappers import batches
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm
 

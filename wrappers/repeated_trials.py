@@ -13,7 +13,7 @@ from gymnasium.vector.utils import batch_space
 
 from memenvs.engine.state import Array
 from memenvs.engine.text_space import CHARACTERS, Prose
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 from memenvs.wrappers import batches
 from memenvs.wrappers.batches import Info, Space, merge_info, select_info
 from memenvs.wrappers.effects import AnyVectorWrapper, Features, Site, masks_of

@@ -15,8 +15,8 @@ from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from memenvs.engine.state import Array
+from memenvs.support.checks import checked_flag, checked_integer
 from memenvs.support.files import read_json
-from memenvs.support.ranges import checked_flag, checked_integer
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm
 
 PADDING, UNKNOWN = 0, 1

@@ -10,12 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from memenvs.baselines.algorithms.collector import Collector, check_size
+from memenvs.baselines.algorithms.collector import Collector, Rollout, check_size
 from memenvs.baselines.algorithms.descent import clear_gradients, make_adam, set_rate, take_step
-from memenvs.baselines.algorithms.rollout import Rollout
 from memenvs.baselines.config import settings as shared
+from memenvs.baselines.config.folder import check_spaces
 from memenvs.baselines.config.run import RunConfig
-from memenvs.baselines.config.spaces import check_spaces
 from memenvs.baselines.networks.cores.catalogue import resolve_core
 from memenvs.baselines.networks.policy import CoreState
 from memenvs.baselines.networks.structured import make_policy

@@ -14,7 +14,7 @@ from memenvs.baselines.config.settings import AidSettings
 from memenvs.baselines.networks.policy import MemoryPolicy
 from memenvs.baselines.vector.vec_env import TaskVecEnv
 from memenvs.engine.state import Array
-from memenvs.support.names import suggestion
+from memenvs.support.checks import suggestion
 
 
 class HiddenLoss:

@@ -18,17 +18,17 @@ from memenvs.baselines.algorithms.lessons import (
     dataset_digest,
     open_dataset,
 )
+from memenvs.baselines.config.folder import Spaces
 from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.config.settings import ImitationSettings
-from memenvs.baselines.config.spaces import Spaces
 from memenvs.baselines.networks.policy import MemoryPolicy
 from memenvs.baselines.vector.vec_env import TaskVecEnv
 from memenvs.engine.questions import NOT_ASKED, Questions, asks_ahead
 from memenvs.engine.seeds import TRAINING_LIMIT
 from memenvs.engine.state import Array
 from memenvs.registry import is_task
+from memenvs.support.checks import suggestion
 from memenvs.support.guard import FILE
-from memenvs.support.names import suggestion
 
 
 class _Round(NamedTuple):

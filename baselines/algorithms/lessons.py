@@ -12,14 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from memenvs.baselines.config.spaces import Spaces, check_spaces
+from memenvs.baselines.config.folder import Spaces, check_spaces
 from memenvs.baselines.networks.encoder import Packer
-from memenvs.baselines.networks.policy import MemoryPolicy
-from memenvs.baselines.networks.predicting import masks_in_view
+from memenvs.baselines.networks.policy import MemoryPolicy, masks_in_view
 from memenvs.engine.state import Array
 from memenvs.engine.views import View
 from memenvs.evaluation.foreign import flat_masks
-from memenvs.support.extras import require
+from memenvs.support.checks import require
 from memenvs.support.files import copy_of, read_json
 
 MAX_LESSON_BYTES = 2**33
@@ -55,7 +54,7 @@ def check_size(size: int, remedy: str) -> None:
         )
 
 
-class Episode(NamedTuple):
+class Demonstration(NamedTuple):
     """Packed observations, the action on each, and their masks."""
 
     observations: Array
@@ -78,7 +77,7 @@ class Dataset:
                 raise ValueError(
                     f"the dataset {name} is of another task or view: {error}"
                 ) from None
-        self.episodes: list[Episode] = []
+        self.episodes: list[Demonstration] = []
         for episode in each_episode(dataset, policy.packer):
             observations, actions = episode.observations, episode.actions
             if worded and view is not None:
@@ -90,7 +89,7 @@ class Dataset:
                     if view
                     else flat_masks(episode.infos["action_mask"][:-1])
                 )
-            self.episodes.append(Episode(rows, as_taken(actions, own.action_space), masks))
+            self.episodes.append(Demonstration(rows, as_taken(actions, own.action_space), masks))
 
     def sample(self, count: int, random: np.random.Generator) -> Lessons:
         """This many episodes, all different if the dataset has enough."""
@@ -98,7 +97,7 @@ class Dataset:
         return lessons_of([self.episodes[i] for i in random.choice(total, count, count > total)])
 
 
-def lessons_of(episodes: Sequence[Episode]) -> Lessons:
+def lessons_of(episodes: Sequence[Demonstration]) -> Lessons:
     """Episodes side by side. An action that was ruled out, or was no command, teaches nothing."""
     lengths = np.array([len(episode.actions) for episode in episodes])
 

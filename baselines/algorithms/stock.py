@@ -17,15 +17,15 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.vec_transpose import VecTransposeImage
 
 from memenvs.baselines.algorithms.base import Algorithm
+from memenvs.baselines.config.folder import Spaces
 from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.config.settings import RECURRENT_PPO, PPOSettings
-from memenvs.baselines.config.spaces import Spaces
 from memenvs.baselines.networks.actions import Gaussian, distribution_for
 from memenvs.baselines.networks.policy import CoreState
 from memenvs.baselines.networks.tensors import checked_device, seeded_torch
 from memenvs.baselines.vector.environments import seed_for_training
 from memenvs.engine.state import Array
-from memenvs.support.extras import require
+from memenvs.support.checks import require
 
 _SHARED = (
     *("n_steps", "batch_size", "n_epochs", "learning_rate", "gamma", "gae_lambda", "clip_range"),

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from memenvs.baselines.algorithms.catalogue import resolve_algorithm
 from memenvs.baselines.algorithms.lessons import dataset_folder
 from memenvs.baselines.config.run import RunConfig
-from memenvs.baselines.lifelong.config import LifeConfig
 from memenvs.baselines.lifelong.datasets import dataset_names
+from memenvs.baselines.lifelong.methods import LifeConfig
 from memenvs.baselines.networks.cores.catalogue import resolve_core
 from memenvs.evaluation.identity import named_files, task_parts
 from memenvs.lifelong import Life

@@ -14,7 +14,7 @@ from msgspec import Meta
 
 from memenvs.baselines.config.run import keywords_in, overlaid
 from memenvs.evaluation.results import EPISODES
-from memenvs.support.names import suggestion
+from memenvs.support.checks import suggestion
 from memenvs.support.records import convert, known_keys, read_table, typed_options
 
 PLANS = Path(__file__).parents[1] / "reference" / "plans"

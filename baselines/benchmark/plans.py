@@ -14,7 +14,7 @@ from memenvs.baselines.algorithms.catalogue import settings_class
 from memenvs.baselines.benchmark.cells import Cell, task_folder
 from memenvs.baselines.benchmark.ledger import defaults_in
 from memenvs.baselines.benchmark.plan_files import PlanFile, listed, read_plan
-from memenvs.baselines.benchmark.variants import Agent, Core, configs_on, located, with_variants
+from memenvs.baselines.benchmark.variants import Core, Entrant, configs_on, located, with_variants
 from memenvs.baselines.config.run import (
     RunConfig,
     checked_algorithm,
@@ -26,14 +26,14 @@ from memenvs.baselines.config.settings import STOCK, PPOSettings, check_names
 from memenvs.baselines.results.records import TaskKey
 from memenvs.engine.setup import Setup
 from memenvs.registry import is_task
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 
 MAX_RUNS = 20_000
 MAX_SEEDS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class Part:
+class Selection:
     """What to run of a plan, and what to change in it. The default is all of it, as written."""
 
     tasks: Sequence[str] = ()  # each is a piece of an id, dials as name=value, or both
@@ -47,7 +47,7 @@ class Part:
     tune: bool = True  # else each task's default learning rate is used
 
 
-WHOLE = Part()
+WHOLE = Selection()
 
 
 class _Task(NamedTuple):
@@ -61,7 +61,7 @@ class _Task(NamedTuple):
 
 def load_plan(
     plan: str,
-    part: Part = WHOLE,
+    part: Selection = WHOLE,
     out: Path | None = None,
     say: Callable[[str], object] = print,
 ) -> list[Cell]:
@@ -127,10 +127,10 @@ def load_plan(
     return list(cells.values())
 
 
-def _agents(written: PlanFile, home: Path, part: Part) -> list[Agent]:
-    def agent(core: Core, options: Mapping[str, Any], name: str | None = None) -> Agent:
-        shared = written.core_options.get(Agent(core).core_name, {})
-        return Agent(core, {**shared, **options}, name)
+def _agents(written: PlanFile, home: Path, part: Selection) -> list[Entrant]:
+    def agent(core: Core, options: Mapping[str, Any], name: str | None = None) -> Entrant:
+        shared = written.core_options.get(Entrant(core).core_name, {})
+        return Entrant(core, {**shared, **options}, name)
 
     own = [agent(located(core, home), {}) for core in listed(written.cores)]
     named = [
@@ -203,7 +203,7 @@ def _chosen(tasks: list[_Task], patterns: Sequence[str]) -> list[_Task]:
     return [task for task in tasks if not patterns or any(matches(task, p) for p in patterns)]
 
 
-def _seeds_of(agent: Agent, written: PlanFile, part: Part) -> tuple[int, ...]:
+def _seeds_of(agent: Entrant, written: PlanFile, part: Selection) -> tuple[int, ...]:
     planned = written.core_seeds.get(agent.core_name, written.seeds)
     planned = written.core_seeds.get(agent.name or "", planned)
     return _seeds("seeds", planned if part.seeds is None else part.seeds)

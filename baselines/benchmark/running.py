@@ -8,12 +8,11 @@ from typing import Any
 
 from memenvs.baselines.benchmark.cells import Cell
 from memenvs.baselines.benchmark.jobs import Job, life_needs
-from memenvs.baselines.benchmark.plans import Part, load_plan
+from memenvs.baselines.benchmark.plans import Selection, load_plan
 from memenvs.baselines.benchmark.processes import Answer
 from memenvs.baselines.benchmark.scheduler import Scheduler, Share
 from memenvs.baselines.benchmark.tuning import run_cells
-from memenvs.baselines.lifelong.config import LifeConfig
-from memenvs.baselines.lifelong.methods import measure_against
+from memenvs.baselines.lifelong.methods import LifeConfig, measure_against
 from memenvs.baselines.report.writing import REPORT, compared, write_report
 from memenvs.baselines.results.published import stored_on
 from memenvs.baselines.results.records import task_of
@@ -23,9 +22,9 @@ from memenvs.lifelong.folder import tidy
 from memenvs.lifelong.life import LIFE_FILE
 from memenvs.lifelong.suites import SuiteLike
 from memenvs.lifelong.summary import check_experts
+from memenvs.support.checks import checked_integer
 from memenvs.support.files import PathLike
 from memenvs.support.guard import locked
-from memenvs.support.ranges import checked_integer
 
 MAX_SEEDS = 1000
 
@@ -56,7 +55,7 @@ def run_benchmark(
     by name. Returns the reason for each run that failed, by its folder below `out`.
     """
     folder = Path(out)
-    part = Part(
+    part = Selection(
         tasks=[tasks] if isinstance(tasks, str) else tasks,
         cores=[cores] if isinstance(cores, str | type) else cores,
         core_options=core_options or {},
@@ -82,7 +81,7 @@ def has_results(out: Path) -> bool:
     return any(out.rglob(f"seed-*/{RESULT_FILE}"))
 
 
-def rivals_note(cells: Sequence[Cell], part: Part) -> str:
+def rivals_note(cells: Sequence[Cell], part: Selection) -> str:
     """Which stored results will stand beside agents that are not the plan's own."""
     if not (part.cores or part.algo or cells[0].beside):
         return ""

@@ -12,9 +12,8 @@ from typing import NamedTuple, Self
 import memenvs
 from memenvs.baselines.benchmark import processes, worker
 from memenvs.baselines.benchmark.jobs import Job, Needs, files_of
-from memenvs.baselines.benchmark.processes import Answer, OnSteps, Pool
-from memenvs.support.extras import require
-from memenvs.support.ranges import checked_integer
+from memenvs.baselines.benchmark.processes import Answer, OnSteps, Workers
+from memenvs.support.checks import checked_integer, require
 
 MAX_WORKERS = 512
 
@@ -121,7 +120,7 @@ def reason_in(answer: Answer) -> str:
 
 def _open_pool(
     workers: int | None, cluster: str | None, needs: Sequence[Needs], say: Callable[[str], object]
-) -> Pool:
+) -> Workers:
     if cluster is not None and workers is not None:
         raise ValueError("--workers counts local processes, so it does not go with --cluster")
     count = processes.usable_cpus() if workers is None else workers

@@ -29,7 +29,7 @@ from memenvs.baselines.networks.structured import make_policy
 from memenvs.baselines.results.records import TaskKey
 from memenvs.baselines.runs.resolving import resolve
 from memenvs.baselines.vector.environments import bare_view, make_vec_env
-from memenvs.support.names import suggestion
+from memenvs.support.checks import suggestion
 
 Core: TypeAlias = str | type[Any]
 MAX_WIDTH = 4096
@@ -37,7 +37,7 @@ _NAME = re.compile(r"\w[\w.+=-]{0,59}(?<!\.)")
 
 
 @dataclass(frozen=True)
-class Agent:
+class Entrant:
     """A core or a stock algorithm. `hidden_size` may be among its options."""
 
     core: Core
@@ -78,13 +78,15 @@ def agents(
     cores: Iterable[Core],
     core_options: Mapping[str, Any] | None = None,
     variants: Mapping[str, Mapping[str, Any]] | None = None,
-) -> list[Agent]:
+) -> list[Entrant]:
     """Each core with `core_options`, and after it its variants."""
-    plain = [Agent(located(core), dict(core_options or {})) for core in cores]
+    plain = [Entrant(located(core), dict(core_options or {})) for core in cores]
     return with_variants(plain, variants or {})
 
 
-def with_variants(plain: Sequence[Agent], variants: Mapping[str, Mapping[str, Any]]) -> list[Agent]:
+def with_variants(
+    plain: Sequence[Entrant], variants: Mapping[str, Mapping[str, Any]]
+) -> list[Entrant]:
     """A variant's options go on top of its core's. Among several cores it is "<core>-<name>"."""
     cores = [agent for agent in plain if agent.core not in STOCK]
     if variants and not cores:
@@ -94,13 +96,13 @@ def with_variants(plain: Sequence[Agent], variants: Mapping[str, Mapping[str, An
         found.append(agent)
         prefix = f"{agent.core_name}-" if len(cores) > 1 else ""
         for name, options in variants.items() if agent in cores else ():
-            found.append(Agent(agent.core, {**agent.options, **options}, prefix + name))
+            found.append(Entrant(agent.core, {**agent.options, **options}, prefix + name))
     return found
 
 
 def configs_on(
     task: RunConfig,
-    chosen: Sequence[Agent],
+    chosen: Sequence[Entrant],
     *,
     reach: int = 0,
     match_parameters: int | str | None = None,
@@ -119,7 +121,7 @@ def configs_on(
     configs = [agent.on(task, reach) for agent in chosen]
     if match_parameters is not None:
         count = _counter(configs[0])
-        target = _target(match_parameters, lambda core: count(Agent(core).on(task, reach)))
+        target = _target(match_parameters, lambda core: count(Entrant(core).on(task, reach)))
         sizes = []
         for place, agent in enumerate(chosen):
             if agent.core in STOCK:

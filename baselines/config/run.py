@@ -28,9 +28,8 @@ from memenvs.baselines.reference.shipped import tuned_defaults
 from memenvs.engine.seeds import MAX_EPISODES
 from memenvs.evaluation.identity import Configuration, preset_dials
 from memenvs.evaluation.results import EPISODES
+from memenvs.support.checks import checked_integer, suggestion
 from memenvs.support.files import PathLike
-from memenvs.support.names import suggestion
-from memenvs.support.ranges import checked_integer
 from memenvs.support.records import as_json, convert, known_keys, plain_key
 
 # A run knows its budget and is scored on its last weights, so it ends with small steps.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from memenvs.engine.dials import DialSpec, dial, dial_specs
-from memenvs.support.names import suggestion
+from memenvs.support.checks import suggestion
 
 MAX_ENVS = 2**16
 FEW_ENVIRONMENTS = 32  # below this, the default rollout gets longer to make up for them

@@ -1,6 +1,6 @@
 """Offline datasets in Minari's format. docs/datasets.md describes them."""
 
-from memenvs.support.extras import require
+from memenvs.support.checks import require
 
 require("datasets", "minari", "h5py", "PIL")
 

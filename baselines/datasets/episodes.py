@@ -17,13 +17,13 @@ MAX_EPISODE_BYTES = 2**31
 _UNTIL_THE_END = {"score": 0.0, "is_success": False}
 
 
-class Episode(NamedTuple):
+class Recording(NamedTuple):
     columns: dict[str, Any]  # the fields of Minari's EpisodeBuffer
     summary: dict[str, Any]  # its episode metadata
     size: int  # roughly, in bytes
 
 
-def play_episode(behaviour: Behaviour, seed: int) -> Episode:
+def play_episode(behaviour: Behaviour, seed: int) -> Recording:
     env, task = behaviour.env, behaviour.task
     observation, info = env.reset(seed=seed)
     behaviour.reset()
@@ -68,7 +68,7 @@ def play_episode(behaviour: Behaviour, seed: int) -> Episode:
     summary = {f"rewards_{name}": float(getattr(np, name)(columns["rewards"])) for name in figures}
     if task is not None:  # an episode that Gymnasium's TimeLimit cuts has no score
         summary |= {key: info[key] for key in _UNTIL_THE_END if key in info}
-    return Episode(columns, summary, size)
+    return Recording(columns, summary, size)
 
 
 def _column(space: spaces.Space[Any], members: Sequence[Any]) -> Any:

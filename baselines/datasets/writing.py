@@ -18,15 +18,15 @@ from minari.storage import get_dataset_path
 
 import memenvs
 from memenvs import registry
-from memenvs.baselines.datasets.episodes import Episode, play_episode
+from memenvs.baselines.datasets.episodes import Recording, play_episode
 from memenvs.baselines.datasets.policies import Behaviour
 from memenvs.baselines.datasets.references import REFERENCE_EPISODES, scores_if_possible
 from memenvs.engine.seeds import FOREIGN_SEEDS, MAX_EPISODES, checked_seed, training_seed
 from memenvs.evaluation.identity import Configuration, file_digests, user_code
+from memenvs.support.checks import checked_flag, checked_integer, checked_number
 from memenvs.support.files import PathLike, read_json, write_json
 from memenvs.support.guard import locked
 from memenvs.support.plugins import load_named
-from memenvs.support.ranges import checked_flag, checked_integer, checked_number
 from memenvs.support.records import convert
 
 FORMAT = 1
@@ -232,7 +232,7 @@ def _fill(
     """Play and store the episodes a chunk at a time, and return their mean figures."""
     names = {"rewards_sum": "mean_return", "score": "score", "is_success": "success_rate"}
     totals: dict[str, float] = {}
-    chunk: list[Episode] = []
+    chunk: list[Recording] = []
     for count, seed in enumerate(seeds, 1):
         chunk.append(episode := play_episode(behaviour, seed))
         for key in names.keys() & episode.summary.keys():

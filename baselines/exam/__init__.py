@@ -1,8 +1,8 @@
 """The memory exam: what a core can and cannot remember."""
 
-from memenvs.support.extras import require
+from memenvs.support.checks import BASELINES, require
 
-require("baselines", "torch", "stable_baselines3", "safetensors", "matplotlib")
+require(*BASELINES)
 
 from memenvs.baselines.exam.running import Exam, run_exam  # noqa: E402
 

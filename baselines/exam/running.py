@@ -19,9 +19,9 @@ from memenvs.baselines.report.profile import Profile
 from memenvs.baselines.report.writing import REPORT, compared, write_report
 from memenvs.baselines.results.folders import read_run
 from memenvs.registry import is_task
+from memenvs.support.checks import checked_integer
 from memenvs.support.files import PathLike
 from memenvs.support.guard import locked
-from memenvs.support.ranges import checked_integer
 from memenvs.support.records import read_stored, write_stored
 
 EXAM_FILE = "exam.json"

@@ -13,13 +13,13 @@ from typing import Any
 from memenvs import registry
 from memenvs.baselines.algorithms.catalogue import settings_class
 from memenvs.baselines.benchmark.cells import Cell
-from memenvs.baselines.benchmark.variants import Agent, configs_on
+from memenvs.baselines.benchmark.variants import Entrant, configs_on
 from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.config.settings import IMITATION, MEMORY_PPO, STOCK, RolloutSettings
 from memenvs.baselines.networks.cores.catalogue import resolve_core
 from memenvs.engine.setup import Setup
 from memenvs.engine.task import Ladder
-from memenvs.support.names import suggestion
+from memenvs.support.checks import suggestion
 
 STEPS = 1_500_000
 EPISODES = 200  # at each rung; an episode asks several questions
@@ -51,7 +51,7 @@ def probe_id(name: str) -> str:
 
 
 def exam_cells(
-    agents: Sequence[Agent],
+    agents: Sequence[Entrant],
     probes: Iterable[str],
     algo: Any,
     seeds: tuple[int, ...],

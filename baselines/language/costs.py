@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from memenvs.baselines.language.catalogue import STORES
-from memenvs.baselines.language.game import Game
+from memenvs.baselines.language.game import ChatGame
 from memenvs.baselines.language.memories.llm import Messages
 from memenvs.baselines.language.models import tokens_for
-from memenvs.baselines.language.plan import Blank, Games, Plan, make_plan
+from memenvs.baselines.language.setups import Blank, ChatSetup, Games, make_setup
 from memenvs.baselines.language.wording import WORDINGS, written
-from memenvs.support.ranges import checked_flag
+from memenvs.support.checks import checked_flag
 from memenvs.wrappers import Notebook, Scratchpad
 
 SAMPLE = 5  # episodes that the solver plays
@@ -42,7 +42,7 @@ def estimate(id: str, *, control: bool = True, **settings: Any) -> Estimate:
 
     Each memory is taken to show as much as its limit allows. A memory of your own is not run.
     """
-    plan = make_plan(id, **settings)
+    plan = make_setup(id, **settings)
     copies = 2 if checked_flag("control", control) and plan.run.stream else 1
     ours = any(plan.choice.store is store for store, _ in STORES.values())
     unknown = None
@@ -81,7 +81,7 @@ class _Filler:
 
 
 def _cost(
-    plan: Plan, numbers: list[int], copies: int, ours: bool, move: Callable[[Game], str]
+    plan: ChatSetup, numbers: list[int], copies: int, ours: bool, move: Callable[[ChatGame], str]
 ) -> Cost:
     sizes: list[int] = []
 
@@ -112,7 +112,7 @@ def _cost(
     return Cost(round(scale * len(tokens)), round(scale * sum(tokens)), max(tokens))
 
 
-def _full_notes(game: Game) -> str:
+def _full_notes(game: ChatGame) -> str:
     if isinstance(game.memory, Scratchpad):
         return f"<note>{'x' * game.memory.characters}</note>"
     if isinstance(game.memory, Notebook):

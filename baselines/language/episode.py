@@ -7,7 +7,7 @@ import logging
 from typing import Any
 
 from memenvs.baselines.language.account import Account, details
-from memenvs.baselines.language.game import Game
+from memenvs.baselines.language.game import ChatGame
 from memenvs.baselines.language.models import Reply, RequestFailed
 from memenvs.baselines.language.shortening import SHORTENED, PromptWatch
 from memenvs.baselines.language.wording import WORDINGS, Wording
@@ -18,12 +18,12 @@ _CODE_COUNTS = ("tool_calls", "characters_written", "missing_variable_errors")
 _MEMORY_COUNTS = ("dropped_turns", "texts_over_limit")
 
 
-class Episode:
+class Conversation:
     """A failed request leaves an "error" in the transcript, and raises."""
 
     wording: Wording
 
-    def __init__(self, game: Game, account: Account, moves: str, store: Any) -> None:
+    def __init__(self, game: ChatGame, account: Account, moves: str, store: Any) -> None:
         self.game, self.account, self._moves, self._store = game, account, moves, store
         self._own_tokens: int = getattr(store, "tokens_used", 0)
         self._watch = PromptWatch()

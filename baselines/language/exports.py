@@ -11,8 +11,8 @@ from typing import Any
 from memenvs.baselines.language.folder import Record, read_run, transcripts_in
 from memenvs.baselines.language.models import CUT_OFF
 from memenvs.baselines.language.shortening import PromptWatch
+from memenvs.support.checks import checked_number
 from memenvs.support.files import PathLike, write_atomically
-from memenvs.support.ranges import checked_number
 
 EXPORT_FORMAT = 1
 _MARK = b'{"messages": [{"role": "system"'

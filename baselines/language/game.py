@@ -56,7 +56,7 @@ class Witness(gym.Wrapper[str, str, str, str]):
         return observation, reward, terminated, truncated, info
 
 
-class Game:
+class ChatGame:
     """`env` takes whole replies and gives whole contexts.
 
     A memory that is a store is made here, with `llm` as its model, unless `store` is given.

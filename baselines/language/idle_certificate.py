@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from memenvs import registry
-from memenvs.baselines.language.game import Game
+from memenvs.baselines.language.game import ChatGame
 from memenvs.engine.players import ReferenceAgent
 from memenvs.engine.seeds import episode_seeds
 from memenvs.wrappers.text.base import NOW
@@ -41,10 +41,12 @@ class IdleCertificate:
 def certify_idle(id: str, episodes: int = 100, **dials: Any) -> IdleCertificate:
     """Play the first evaluation episodes with and without merging, and compare."""
     env_id, seeds = registry.resolve(id), episode_seeds(episodes)
-    merged = {name: Game(env_id, dials, name, o, merge_idle=True) for name, o in _MEMORIES.items()}
+    merged = {
+        name: ChatGame(env_id, dials, name, o, merge_idle=True) for name, o in _MEMORIES.items()
+    }
     calls, same = {}, True
     for name, game in merged.items():
-        plain = Game(env_id, dials, name, _MEMORIES[name])
+        plain = ChatGame(env_id, dials, name, _MEMORIES[name])
         pairs = [(_solved(plain, seed), _solved(game, seed)) for seed in seeds]
         same &= all(ours.items() <= whole.items() for (whole, _), (ours, _) in pairs)
         calls["plain"], calls[name] = (fmean(pair[side][1] for pair in pairs) for side in (0, 1))
@@ -54,7 +56,7 @@ def certify_idle(id: str, episodes: int = 100, **dials: Any) -> IdleCertificate:
     return IdleCertificate(env_id, *counts, same, *scores)
 
 
-def _solved(game: Game, seed: int) -> tuple[dict[int | str, Any], int]:
+def _solved(game: ChatGame, seed: int) -> tuple[dict[int | str, Any], int]:
     """The context of each turn that the solver moved in, its score, and the number of calls."""
     game.follow_solver()
     context, info = game.env.reset(seed=seed)
@@ -68,7 +70,7 @@ def _solved(game: Game, seed: int) -> tuple[dict[int | str, Any], int]:
     return seen | {"score": info["score"]}, calls
 
 
-def _read(game: Game, player: str, seeds: range) -> float:
+def _read(game: ChatGame, player: str, seeds: range) -> float:
     """The score of a player that starts afresh at each call, and is told the context's turns."""
     agent, guesser = (ReferenceAgent(game.bare.setup, p, "text") for p in (player, "memoryless"))
     scores = []

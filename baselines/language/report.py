@@ -7,21 +7,29 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
-from memenvs.baselines.language.curves import CurvePoint, Scores, curve_of, gain_of
-from memenvs.baselines.language.dialect import LOWERED, MERGED
+from memenvs.baselines.language.curves import (
+    CurvePoint,
+    Mean,
+    Scores,
+    by_level,
+    curve_of,
+    gain_of,
+    interval,
+)
+from memenvs.baselines.language.endpoint import LOWERED, MERGED
 from memenvs.baselines.language.folder import PAID, ChatRun, Record, Transcript, tokens_in
-from memenvs.baselines.language.intervals import Mean, by_level
-from memenvs.baselines.language.intervals import interval as interval
-from memenvs.baselines.language.levels import Levels, is_suite
 from memenvs.baselines.language.models import CUT_OFF
+from memenvs.baselines.language.setups import Levels, is_suite
 from memenvs.baselines.language.shortening import SHORTENED, PromptWatch
 from memenvs.engine.players import ReferenceAgent
 from memenvs.engine.setup import Setup
 from memenvs.evaluation.drivers import play
 from memenvs.evaluation.identity import Configuration
-from memenvs.evaluation.results import Episode, summarise
+from memenvs.evaluation.results import RESULT_FILE, Episode, result_record, summarise
 from memenvs.registry import is_task
+from memenvs.support.records import read_stored, write_stored
 
 # A count -> what a reader must know if it is not 0, and the mark on the run's name, if any.
 _WARNINGS = {
@@ -45,6 +53,10 @@ _WARNINGS = {
     LOWERED: ("{} of the requests had a lower --reply-tokens, to fit the server's context.", ""),
     MERGED: ("The server takes no system message, so {} requests joined it to the user's.", ""),
 }
+_FIGURES = (
+    *("score_interval", "moves", "invalid_moves", "memory_errors", "counts"),
+    *("total_tokens", "peak_tokens", "tokens_estimated"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -227,3 +239,33 @@ def _usage(records: Sequence[Record]) -> collections.Counter[str]:
 
 def _scores(finished: Mapping[int, Episode]) -> dict[int, float]:
     return {number: episode.score for number, episode in finished.items()}
+
+
+def write_result(report: ChatReport) -> None:
+    """Unless episodes are missing, or they are training episodes, whose score is no result."""
+    run = report.run
+    assert run is not None
+    if len(report.finished) < report.episodes or run.seeds == "training":
+        return
+    path = report.folder / RESULT_FILE
+    if path.exists() and read_stored("result", path)["episodes"] > len(report.finished):
+        return  # a call that asks for fewer episodes leaves the larger result
+    configuration = vars(report.configuration)
+    record = result_record(
+        summarise(list(report.finished.values())),
+        agent=configuration["agent"],
+        env_id=run.id,
+        dials=run.dials,
+        view="text",
+        masks=run.moves == "choice",
+        tuning=run.seeds == "tuning",
+    )
+    record |= {name: configuration[name] for name in ("algo", "settings", "options", "code")}
+    if report.label != record["agent"]:
+        record["name"] = report.label
+    figures: dict[str, Any] = {k: getattr(run, k) for k in ("model", "memory", "memory_options")}
+    record["chat"] = figures | {name: getattr(report, name) for name in _FIGURES}
+    record |= {"usage": report.usage, "warnings": report.warnings}
+    if run.stream:
+        record["episode_scores"] = [episode.score for episode in report.finished.values()]
+    write_stored("result", path, record)

@@ -12,22 +12,21 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from memenvs.baselines.language.budget import Budget
+from memenvs.baselines.language.account import Budget
 from memenvs.baselines.language.catalogue import MemoryLike, name_of
 from memenvs.baselines.language.endpoint import Client, Endpoint
 from memenvs.baselines.language.folder import CONTROL, ChatRun, claimed, tokens_in, transcripts_in
 from memenvs.baselines.language.models import FunctionModel, Model
-from memenvs.baselines.language.plan import Plan, make_plan
-from memenvs.baselines.language.report import ChatReport, make_report
-from memenvs.baselines.language.results import write_result
-from memenvs.baselines.language.team import Team
+from memenvs.baselines.language.report import ChatReport, make_report, write_result
+from memenvs.baselines.language.setups import ChatSetup, make_setup
+from memenvs.baselines.language.threads import ChatThreads
 from memenvs.baselines.language.wording import WORDINGS
 from memenvs.evaluation.identity import file_digests, user_code
+from memenvs.support.checks import checked_flag, checked_integer
 from memenvs.support.code import code_digest
 from memenvs.support.files import PathLike
 from memenvs.support.guard import FILE
 from memenvs.support.plugins import load_named
-from memenvs.support.ranges import checked_flag, checked_integer
 
 MAX_CONCURRENCY = 256
 SOLVER = "solver"
@@ -74,7 +73,7 @@ def chat(
         trials: Episodes in a row that play the same level.
         name: What to call a function. It is then known by this name, and not by its code.
     """
-    plan = make_plan(
+    plan = make_setup(
         id,
         memory=memory,
         memory_options=memory_options,
@@ -109,7 +108,7 @@ def chat(
         return _play(parts, model, token_cap, concurrency, progress)
 
 
-def _model_for(endpoint: Any, name: str | None, plan: Plan) -> tuple[Model | None, ChatRun]:
+def _model_for(endpoint: Any, name: str | None, plan: ChatSetup) -> tuple[Model | None, ChatRun]:
     """The model, or None for the solver, and the run with all that tells it from others."""
     code = user_code(plan.run.id) | file_digests(plan.run.dials) | plan.choice.code
     run = dataclasses.replace(plan.run, code=code)
@@ -136,7 +135,7 @@ def _model_for(endpoint: Any, name: str | None, plan: Plan) -> tuple[Model | Non
 
 
 def _play(
-    parts: Mapping[Path, Plan],
+    parts: Mapping[Path, ChatSetup],
     model: Model | None,
     token_cap: int | None,
     concurrency: int,
@@ -151,7 +150,7 @@ def _play(
             for number, records in transcripts_in(folder):
                 budget.pay(sum(map(tokens_in, records)))
                 done |= {number for record in records if record["type"] == "end"}
-            teams.append(Team(plan, model, budget, folder, done))
+            teams.append(ChatThreads(plan, model, budget, folder, done))
 
         def tell() -> None:
             if progress is not None:

@@ -8,7 +8,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from memenvs.baselines.language.game import Game
+from memenvs.baselines.language.game import ChatGame
 from memenvs.baselines.language.models import Reply, Request
 from memenvs.tasks.knapsack.tools import Call, read_call
 from memenvs.wrappers import Scratchpad
@@ -37,7 +37,7 @@ class Wording:
 
     keyword: str | None = None  # the field of a request that this way needs
 
-    def __init__(self, game: Game, info: Mapping[str, Any]) -> None:
+    def __init__(self, game: ChatGame, info: Mapping[str, Any]) -> None:
         self.game = game
         self.instructions: str = info["instructions"]
         self.tools: list[dict[str, Any]] = []
@@ -84,7 +84,7 @@ class ToolCalls(Wording):
 
     keyword = "tools"
 
-    def __init__(self, game: Game, info: Mapping[str, Any]) -> None:
+    def __init__(self, game: ChatGame, info: Mapping[str, Any]) -> None:
         super().__init__(game, info)
         self._ask_for("Make your move with exactly one tool call.")
         self._own = "tools" in info
@@ -117,7 +117,7 @@ class Choice(Wording):
 
     keyword = "response_format"
 
-    def __init__(self, game: Game, info: Mapping[str, Any]) -> None:
+    def __init__(self, game: ChatGame, info: Mapping[str, Any]) -> None:
         super().__init__(game, info)
         self._ask_for('Answer with a JSON object that has your one command in "action".')
 
@@ -146,7 +146,7 @@ class Choice(Wording):
 WORDINGS: dict[str, type[Wording]] = dict(zip(MOVES, (Wording, ToolCalls, Choice), strict=True))
 
 
-def written(game: Game, move: str) -> str:
+def written(game: ChatGame, move: str) -> str:
     """A reply in free text that makes this move."""
     return f"```python\n{move}\n```" if game.is_code else f"<action>{move}</action>"
 

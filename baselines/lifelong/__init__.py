@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from memenvs.baselines.lifelong.config import METHODS, built_in
 from memenvs.baselines.lifelong.methods import run_method
-from memenvs.support.names import load
+from memenvs.support.checks import BASELINES
+from memenvs.support.plugins import on_first_use
 
 if TYPE_CHECKING:
     from memenvs.baselines.lifelong.clear import Clear
@@ -29,16 +29,9 @@ __all__ = [
     "write_datasets",
 ]
 
+_HOMES = {"Clear": "clear", "Experts": "references", "FineTuning": "references", "Tame": "tame"}
+_HOMES |= {"OfflineReplay": "offline", "OnlineEwc": "ewc", "PackNet": "packnet"}
+_HOMES |= {"write_datasets": "datasets"}
+
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name == "write_datasets":
-            return load(f"{__name__}.datasets:{name}")
-        for method, place in METHODS.items():
-            if place.endswith(f":{name}"):
-                return built_in(method)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    __getattr__, __dir__ = on_first_use(__name__, _HOMES, BASELINES)

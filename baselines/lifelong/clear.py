@@ -9,14 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from memenvs.baselines.algorithms.collector import Rollout
 from memenvs.baselines.algorithms.ppo.model import MemoryPPO
-from memenvs.baselines.algorithms.rollout import Rollout
 from memenvs.baselines.lifelong.options import MAX_STORED, NUM_ENVS, own_options, ppo_keywords
-from memenvs.baselines.lifelong.precision import checked_bits
-from memenvs.baselines.lifelong.replay import Replay
+from memenvs.baselines.lifelong.replay import Replay, checked_bits
 from memenvs.baselines.networks.policy import Prediction
 from memenvs.engine.state import Array
-from memenvs.support.ranges import checked_integer, checked_number
+from memenvs.support.checks import checked_integer, checked_number
 from memenvs.support.tensors import load_tree, save_tree
 
 REPLAY_FILE = "replay.safetensors"

@@ -9,12 +9,12 @@ import numpy as np
 from gymnasium import spaces
 
 from memenvs.baselines.algorithms.lessons import (
-    Episode,
+    Demonstration,
     as_taken,
     each_episode,
     open_dataset,
 )
-from memenvs.baselines.lifelong.config import named_suite
+from memenvs.baselines.lifelong.methods import named_suite
 from memenvs.baselines.networks.encoder import Packer
 from memenvs.engine.seeds import checked_seed, training_seed
 from memenvs.evaluation.foreign import pick
@@ -66,7 +66,7 @@ def dataset_names(given: Any, tasks: int) -> list[str]:
     return list(given)
 
 
-def read_episodes(name: str, interface: Interface, task: int) -> list[Episode]:
+def read_episodes(name: str, interface: Interface, task: int) -> list[Demonstration]:
     """A task's dataset, with observations as the suite shows them."""
     dataset, own = open_dataset(name), interface.suite.tasks[task]
     observed, acted = task_spaces(own, interface.view)
@@ -84,5 +84,5 @@ def read_episodes(name: str, interface: Interface, task: int) -> list[Episode]:
         if not is_box:
             seen = [as_numbers(space, pick(seen, time)) for time in range(len(episode) + 1)]
         rows = packer.pack(interface.fit(np.asarray(seen)[:-1], task))
-        episodes.append(Episode(rows, as_taken(episode.actions, acted)))
+        episodes.append(Demonstration(rows, as_taken(episode.actions, acted)))
     return episodes

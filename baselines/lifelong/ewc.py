@@ -9,11 +9,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from memenvs.baselines.algorithms.collector import Rollout
 from memenvs.baselines.algorithms.ppo.model import MemoryPPO
-from memenvs.baselines.algorithms.rollout import Rollout
 from memenvs.baselines.lifelong.options import NUM_ENVS, own_options, ppo_keywords
 from memenvs.baselines.networks.policy import MemoryPolicy
-from memenvs.support.ranges import checked_integer, checked_number
+from memenvs.support.checks import checked_integer, checked_number
 from memenvs.support.tensors import load_tree, save_tree, tensor_bytes
 
 EWC_FILE = "ewc.safetensors"

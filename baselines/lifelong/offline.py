@@ -11,13 +11,13 @@ import torch
 from torch import Tensor
 
 from memenvs.baselines.algorithms.descent import clear_gradients, take_step
-from memenvs.baselines.algorithms.lessons import Episode, dataset_digest, lessons_of
+from memenvs.baselines.algorithms.lessons import Demonstration, dataset_digest, lessons_of
 from memenvs.baselines.lifelong.datasets import dataset_names, read_episodes
 from memenvs.baselines.lifelong.options import NUM_ENVS, own_options
 from memenvs.baselines.lifelong.references import FineTuning
 from memenvs.lifelong.sb3 import Sb3Learner, narrow_state
+from memenvs.support.checks import checked_integer, checked_number
 from memenvs.support.guard import FILE
-from memenvs.support.ranges import checked_integer, checked_number
 from memenvs.support.tensors import load_tree, save_tree
 
 OFFLINE_FILE = "offline.safetensors"
@@ -66,11 +66,11 @@ class OfflineReplay:
         self.model = FineTuning(env, seed=seed, **settings)
         self.player = Sb3Learner(self.model)
         self.core_class = self.player.core_class
-        self.kept: dict[int, list[Episode]] = {}
+        self.kept: dict[int, list[Demonstration]] = {}
         self.updates = 0
 
     def on_task_start(self, steps: int) -> None:
-        self.episodes: list[Episode] = []
+        self.episodes: list[Demonstration] = []
         self.block_steps, self.studied = steps, 0
 
     def study(self, task: int, steps: int) -> int:
@@ -135,10 +135,10 @@ class OfflineReplay:
         self.updates = stored["updates"]
         for task, kept in stored["kept"].items():
             self.kept[task] = [
-                Episode(np.asarray(e[0]), np.reshape(np.asarray(e[1]), (-1, 1))) for e in kept
+                Demonstration(np.asarray(e[0]), np.reshape(np.asarray(e[1]), (-1, 1))) for e in kept
             ]
 
-    def _log_likelihoods(self, episodes: Sequence[Episode]) -> tuple[Tensor, Tensor]:
+    def _log_likelihoods(self, episodes: Sequence[Demonstration]) -> tuple[Tensor, Tensor]:
         """Of each episode's actions, and each one's length."""
         policy, lessons = self.model.policy, lessons_of(episodes)
         parts = lessons.observations, lessons.actions, lessons.taught, lessons.lengths
@@ -153,7 +153,9 @@ class OfflineReplay:
         ), lengths
 
 
-def _drawn(episodes: Sequence[Episode], steps: int, random: np.random.Generator) -> list[Episode]:
+def _drawn(
+    episodes: Sequence[Demonstration], steps: int, random: np.random.Generator
+) -> list[Demonstration]:
     """Episodes drawn evenly and with replacement, until they hold this many steps."""
     drawn = []
     while steps > 0:

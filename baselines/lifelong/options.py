@@ -8,11 +8,11 @@ from typing import Any
 
 from memenvs.baselines.algorithms.ppo.model import MemoryPPO
 from memenvs.baselines.config.settings import MemoryPPOSettings
-from memenvs.baselines.lifelong.recipes import Recipe, recipe_for
+from memenvs.baselines.lifelong.tuned import Tuned, tuned_for
 from memenvs.lifelong.stream import Stream
-from memenvs.support.names import suggestion
+from memenvs.support.checks import suggestion
 
-NUM_ENVS = Recipe.num_envs
+NUM_ENVS = Tuned.num_envs
 MAX_STORED = 2**33  # bytes
 # In a short life the LSTM often stalls at 0.5, the chance of guessing the bin.
 CORE = "transformer"
@@ -56,4 +56,4 @@ def _tuned(env: Any) -> Mapping[str, Any]:
     stream = getattr(getattr(env, "unwrapped", None), "stream", None)
     if not isinstance(stream, Stream):
         return {}
-    return recipe_for(stream.interface.suite.name, stream.interface.masks).shared
+    return tuned_for(stream.interface.suite.name, stream.interface.masks).shared

@@ -10,14 +10,14 @@ import torch
 from gymnasium import spaces
 from torch import Tensor
 
+from memenvs.baselines.algorithms.collector import Rollout
 from memenvs.baselines.algorithms.ppo.model import MemoryPPO
-from memenvs.baselines.algorithms.rollout import Rollout
 from memenvs.baselines.lifelong.options import MAX_STORED, NUM_ENVS, own_options, ppo_keywords
-from memenvs.baselines.lifelong.precision import checked_bits, halved, quantised
+from memenvs.baselines.lifelong.replay import checked_bits, halved, quantised
 from memenvs.baselines.lifelong.selector import Selector
 from memenvs.baselines.networks.policy import MemoryPolicy
 from memenvs.engine.state import Array
-from memenvs.support.ranges import checked_flag, checked_integer, checked_number
+from memenvs.support.checks import checked_flag, checked_integer, checked_number
 from memenvs.support.tensors import load_tree, save_tree, tensor_bytes
 
 TAME_FILE = "tame.safetensors"

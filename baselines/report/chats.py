@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from memenvs.baselines.language.curves import CurvePoint, Scores, curve_of, gain_of
+from memenvs.baselines.language.curves import CurvePoint, Mean, Scores, curve_of, gain_of
 from memenvs.baselines.language.folder import CONTROL, LASTING
-from memenvs.baselines.language.intervals import Mean
 from memenvs.baselines.report import drawing, markup
-from memenvs.baselines.report.cells import ABSENT, Table
 from memenvs.baselines.report.comparison import Comparison
+from memenvs.baselines.report.markup import ABSENT, Table
 from memenvs.baselines.results.records import Run, TaskKey
 from memenvs.support.records import convert
 

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import re
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from memenvs.baselines.config.run import AIDS
-from memenvs.baselines.report.grouping import Entry, entries_of
+from memenvs.baselines.report.grouping import Replicates, entries_of
+from memenvs.baselines.report.naming import labelled
 from memenvs.baselines.report.profile import Profile, is_exam, ladder_of, profiles
 from memenvs.baselines.results.anchors import Anchors, anchors, newest_version
-from memenvs.baselines.results.records import Planned, Results, Run, TaskKey, task_of
+from memenvs.baselines.results.records import Planned, Results, Run, TaskKey, dial_order, task_of
 from memenvs.engine.setup import Setup
 from memenvs.engine.task import KINDS
 from memenvs.lifelong.life import Life
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 
 SOLVED = 0.9  # the scaled score at which a seed counts as solved
 BUDGET_TOLERANCE = 0.02  # runs end on a whole rollout, so equal budgets can differ a little
@@ -32,7 +35,7 @@ class Comparison:
 
     tasks: list[TaskKey]
     agents: list[str]
-    entries: dict[tuple[TaskKey, str], Entry]
+    entries: dict[tuple[TaskKey, str], Replicates]
     anchors: dict[TaskKey, Anchors | None]  # of the tasks that have runs
     tuning: list[Run]
     lives: list[Life]
@@ -50,8 +53,8 @@ class Comparison:
     def kind(self, task: TaskKey) -> str:
         return kind_of(task, (run for agent in self.agents for run in self.entry(task, agent).runs))
 
-    def entry(self, task: TaskKey, agent: str) -> Entry:
-        return self.entries.get((task, agent), Entry())
+    def entry(self, task: TaskKey, agent: str) -> Replicates:
+        return self.entries.get((task, agent), Replicates())
 
     def scaled(self, task: TaskKey, agent: str) -> list[float]:
         """Each run's scaled score; none if the task has no gap to scale by."""
@@ -165,7 +168,7 @@ def _refuse_wrappers(runs: Sequence[Run]) -> None:
             )
 
 
-def _mark_budgets(row: Sequence[Entry]) -> None:
+def _mark_budgets(row: Sequence[Replicates]) -> None:
     if known := [entry.steps for entry in row if entry.steps is not None]:
         usual = min(statistics.multimode(known))
         for entry in row:
@@ -185,3 +188,46 @@ def kind_of(task: TaskKey, runs: Iterable[Run] = ()) -> str:
         with contextlib.suppress(ValueError):  # its dials may name a file that is gone
             own = Setup(task.id, task.dials)
     return own.task.kind_at(own.dials) or OTHER
+
+
+@dataclass
+class Sweep:
+    """One dial of one task, with its other dials held."""
+
+    task: str  # the label of what is held
+    dial: str
+    retrained: bool  # at each value; if not, these are greedy scores of one set of agents
+    scores: dict[str, dict[str, list[float]]] = field(default_factory=dict)  # [agent][value][seed]
+    memoryless: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The dial's values in order, under the JSON by which `scores` knows them."""
+        found = {text: json.loads(text) for points in self.scores.values() for text in points}
+        return dict(sorted(found.items(), key=lambda item: dial_order(item[1])))
+
+
+def sweeps(found: Comparison) -> list[Sweep]:
+    """Those on which some agent has two values or more, the longest first."""
+    made: dict[tuple[TaskKey, str, bool], Sweep] = {}
+
+    def sweep_of(task: TaskKey, dial: str, retrained: bool) -> Sweep:
+        if retrained:
+            others = {name: value for name, value in task.dials.items() if name != dial}
+            task = TaskKey.of(task.id, others, task.files)
+        return made.setdefault((task, dial, retrained), Sweep(task.label, dial, retrained))
+
+    for (task, agent), entry in found.entries.items():
+        for dial, value in task.shown.items() if entry.runs else ():
+            sweep = sweep_of(task, dial, True)
+            sweep.scores.setdefault(agent, {})[json.dumps(value)] = entry.scores
+            if ends := found.anchors.get(task):
+                sweep.memoryless[json.dumps(value)] = ends.memoryless
+        for point in (point for run in entry.runs for point in run.sweep):
+            for dial, value in point["dials"].items():
+                held = [f"{k}={v}" for k, v in sorted(point["dials"].items()) if k != dial]
+                sweep = sweep_of(task, labelled(dial, held), False)
+                points = sweep.scores.setdefault(agent, {})
+                points.setdefault(json.dumps(value), []).append(point["score"])
+    real = [s for s in made.values() if any(len(points) > 1 for points in s.scores.values())]
+    return sorted(real, key=lambda sweep: (-len(sweep.values), sweep.dial))

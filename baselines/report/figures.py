@@ -12,13 +12,12 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from memenvs.baselines.report import drawing
-from memenvs.baselines.report.comparison import Comparison
+from memenvs.baselines.report.comparison import Comparison, Sweep, sweeps
 from memenvs.baselines.report.drawing import GREY, WIDTH, Style
 from memenvs.baselines.report.life_figures import life_figures
 from memenvs.baselines.report.markup import Figure
 from memenvs.baselines.report.profile_figures import profile_figures
 from memenvs.baselines.report.profile_tables import suffixes
-from memenvs.baselines.report.sweeps import Sweep, sweeps
 from memenvs.baselines.report.tables import kind_means, ranks
 from memenvs.baselines.results.records import TaskKey, is_number
 

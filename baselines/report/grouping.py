@@ -17,7 +17,7 @@ Member = TypeVar("Member")
 
 
 @dataclass
-class Entry:
+class Replicates:
     """The replicates of one configuration. Each run's `name` is the entry's label."""
 
     runs: list[Run] = field(default_factory=list)
@@ -36,7 +36,7 @@ class Entry:
 
 def entries_of(
     runs: Sequence[Run], planned: Sequence[Planned], with_algorithm: bool = True
-) -> dict[tuple[TaskKey, str], Entry]:
+) -> dict[tuple[TaskKey, str], Replicates]:
     """By task and label, in the order of the plan. Tuning runs never count as results."""
     grids = {_grid_key(run) for run in runs if run.tuning}
     places: dict[tuple[TaskKey, bool], list[Run]] = {}
@@ -76,7 +76,7 @@ def entries_of(
         alike = made.get(key, [])
         missing = wanted.get(key, set()) - {run.seed for run in alike}
         tuned = bool(alike) and _grid_key(alike[0]) in grids
-        entries[key] = Entry(_replicates(key[1], alike), len(missing), tuned)
+        entries[key] = Replicates(_replicates(key[1], alike), len(missing), tuned)
     return entries
 
 

@@ -14,7 +14,7 @@ from memenvs.baselines.report import drawing, statistics
 from memenvs.baselines.report.drawing import GREY, WIDTH, Style
 from memenvs.baselines.report.lives import life_groups, task_scales
 from memenvs.baselines.report.markup import Figure
-from memenvs.baselines.results.lives import STORED_MARK, contest_of, is_stored
+from memenvs.baselines.results.published import STORED_MARK, contest_of, is_stored
 from memenvs.engine.state import Array
 from memenvs.lifelong.life import Life
 

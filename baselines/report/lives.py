@@ -8,8 +8,8 @@ from statistics import fmean
 
 import numpy as np
 
-from memenvs.baselines.report.cells import ABSENT, Table, mean_and_error, span
 from memenvs.baselines.report.grouping import by_configuration
+from memenvs.baselines.report.markup import ABSENT, Table, mean_and_error, span
 from memenvs.baselines.report.naming import differing, labelled, traits_of
 from memenvs.baselines.results.anchors import Anchors, anchors
 from memenvs.baselines.results.records import TaskKey

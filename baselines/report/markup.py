@@ -1,17 +1,20 @@
-"""Tables as Markdown, LaTeX and HTML. Names come from users' files, so all text is escaped."""
+"""Tables of plain text, and those as Markdown, LaTeX and HTML, with all text escaped."""
 
 from __future__ import annotations
 
 import base64
 import html
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
-from memenvs.baselines.report.cells import Best, Table
+from memenvs.baselines.report.statistics import standard_error
 from memenvs.support.migrations import upgraded
 
+ABSENT = "-"
+BOLD = " Bold: the best, and those whose difference from it has 0 in its 95% interval."
 PAGE = "report.html"
 TITLE = "memenvs report"
 SIGNATURE = '<meta name="generator" content="memenvs report">'
@@ -37,6 +40,59 @@ _PREAMBLE = r"""\documentclass{article}
 \usepackage{graphicx}
 \begin{document}
 """
+
+
+class Best(str):
+    """A cell whose figure is set in bold. Brackets and marks that follow it are not."""
+
+    __slots__ = ()
+
+    def set_in(self, template: str, escape: Callable[[str], str]) -> str:
+        figure = re.split(r" [(\[†‡§]", self)[0]
+        return template % escape(str(figure)) + escape(self[len(figure) :])
+
+
+class Table(NamedTuple):
+    """The first column names the rows. `name` names its files."""
+
+    name: str
+    title: str
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def bold_if(best: bool, text: str) -> str:
+    return Best(text) if best else text
+
+
+def bold_note(rows: Iterable[Sequence[str]]) -> str:
+    """The sentence that explains bold cells, if there are any."""
+    return BOLD * any(isinstance(cell, Best) for row in rows for cell in row)
+
+
+def number(value: float) -> str:
+    """Two decimals, and never minus zero."""
+    return f"{value:z.2f}"
+
+
+def interval(ends: tuple[float, float] | None) -> str:
+    return " to ".join(map(number, ends)) if ends else "too few seeds"
+
+
+def mean_and_error(values: Sequence[float]) -> str:
+    error = standard_error(values)
+    return number(fmean(values)) + ("" if error is None else f" ± {number(error)}")
+
+
+def span(values: Iterable[int | None]) -> str:
+    """The least and the greatest of those that are known."""
+    known = sorted({value for value in values if value is not None})
+    return " to ".join(dict.fromkeys(f"{v:,}" for v in known[:1] + known[-1:])) or ABSENT
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 class Figure(NamedTuple):

@@ -6,8 +6,8 @@ import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from memenvs.baselines.report.cells import Table, interval, number
-from memenvs.baselines.report.statistics import RESAMPLES, Aggregate, Estimate, Scores, improvement
+from memenvs.baselines.report.markup import Table, interval, number
+from memenvs.baselines.report.statistics import RESAMPLES, Aggregate, Bootstrap, Scores, improvement
 
 MAX_ROWS = 30  # of the table; its sheet has every pair
 
@@ -28,7 +28,7 @@ class Pair(NamedTuple):
         return row
 
 
-def all_pairs(scores: Mapping[str, Scores], statistic: Callable[[Scores], Estimate]) -> list[Pair]:
+def all_pairs(scores: Mapping[str, Scores], statistic: Callable[[Scores], Bootstrap]) -> list[Pair]:
     """Every pair of agents with scores on the same tasks, the better one first."""
     estimates = {agent: statistic(tasks) for agent, tasks in scores.items()}
     ranked = sorted(scores, key=lambda agent: -estimates[agent].value)

@@ -14,7 +14,7 @@ import numpy as np
 from memenvs import registry
 from memenvs.baselines.config.run import CURRICULUM, TEACHER, RunConfig
 from memenvs.baselines.config.settings import IMITATION, MEMORY_PPO
-from memenvs.baselines.report.grouping import Entry, entries_of
+from memenvs.baselines.report.grouping import Replicates, entries_of
 from memenvs.baselines.results.anchors import anchors
 from memenvs.baselines.results.records import Planned, Run, TaskKey
 from memenvs.engine.setup import Setup
@@ -205,7 +205,7 @@ def _probes(tasks: Sequence[TaskKey]) -> dict[TaskKey, Probe]:
     }
 
 
-def _outcome(task: TaskKey, entry: Entry, rivals: Sequence[Run]) -> Outcome:
+def _outcome(task: TaskKey, entry: Replicates, rivals: Sequence[Run]) -> Outcome:
     first, ladder = entry.runs[0], ladder_of(task.id)
     assert ladder is not None
     rungs = sorted(set(first.mix[ladder.dial]))

@@ -10,11 +10,19 @@ from typing import Any
 import numpy as np
 
 from memenvs.baselines.config.settings import MEMORY_PPO
-from memenvs.baselines.report import cells, statistics
-from memenvs.baselines.report.cells import ABSENT, Table, bold_if, bold_note, number, span
+from memenvs.baselines.report import statistics
+from memenvs.baselines.report.markup import (
+    ABSENT,
+    Table,
+    bold_if,
+    bold_note,
+    mean_and_error,
+    number,
+    span,
+)
 from memenvs.baselines.report.pairs import all_pairs, pair_table
 from memenvs.baselines.report.profile import PASS, Outcome, Probe, Profile, capacity
-from memenvs.baselines.report.statistics import Estimate, Scores, leaders
+from memenvs.baselines.report.statistics import Bootstrap, Scores, leaders
 
 _MARKS = {
     "†": "Another budget than the usual one on that probe.",
@@ -76,7 +84,7 @@ def capacities(profile: Profile) -> Table:
 
 def mean_scores(profile: Profile) -> Table:
     def text(one: Outcome) -> str:
-        return cells.mean_and_error(_seed_means(one))
+        return mean_and_error(_seed_means(one))
 
     rows = _grid(profile, profile.probes, text, _score_leaders)
     header = ["Agent", *(probe.name for probe in profile.probes)]
@@ -96,7 +104,7 @@ def mean_scores(profile: Profile) -> Table:
 
 def extrapolation(profile: Profile) -> Table:
     def text(one: Outcome) -> str:
-        return cells.mean_and_error(one.untrained_scores) if one.untrained_scores else ABSENT
+        return mean_and_error(one.untrained_scores) if one.untrained_scores else ABSENT
 
     rungs = {
         probe.name: span(one.untrained_rung for one in _column(profile, probe).values())
@@ -249,7 +257,7 @@ def _complete(profile: Profile, probes: Sequence[Probe]) -> dict[str, Scores]:
 
 
 def _capacity_leaders(column: dict[str, Outcome]) -> set[str]:
-    def estimate(one: Outcome) -> Estimate:
+    def estimate(one: Outcome) -> Bootstrap:
         return statistics.of_seeds(
             np.array(one.scores), lambda seeds: capacity(np.median(seeds, axis=1), one.rungs)
         )

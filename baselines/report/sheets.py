@@ -9,11 +9,10 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from memenvs.baselines.report.comparison import SOLVED, Comparison
+from memenvs.baselines.report.comparison import SOLVED, Comparison, sweeps
 from memenvs.baselines.report.lives import life_groups, scaled_performance
 from memenvs.baselines.report.profile_tables import profile_sheets, suffixes
 from memenvs.baselines.report.statistics import leaders, standard_error
-from memenvs.baselines.report.sweeps import sweeps
 from memenvs.baselines.report.tables import best_on, ranked_pairs, ranks
 from memenvs.baselines.results.records import Run, task_of
 

@@ -24,7 +24,7 @@ class Aggregate(NamedTuple):
     interval: tuple[float, float] | None
 
 
-class Estimate(NamedTuple):
+class Bootstrap(NamedTuple):
     """A figure, and what it is in each resampling of the seeds."""
 
     value: float
@@ -35,29 +35,29 @@ class Estimate(NamedTuple):
     def summary(self) -> Aggregate:
         return Aggregate(self.value, _interval(self.draws) if self.replicated else None)
 
-    def minus(self, other: Estimate) -> Estimate:
+    def minus(self, other: Bootstrap) -> Bootstrap:
         """Both were resampled alike, so a shift by one makes each pair of draws independent."""
         draws = self.draws - np.roll(other.draws, 1)
-        return Estimate(self.value - other.value, draws, self.replicated and other.replicated)
+        return Bootstrap(self.value - other.value, draws, self.replicated and other.replicated)
 
 
-def interquartile_mean(tasks: Scores) -> Estimate:
+def interquartile_mean(tasks: Scores) -> Bootstrap:
     """Every task weighs the same, however many seeds it has."""
     return _estimate(tasks, _middle_half)
 
 
-def mean(tasks: Scores) -> Estimate:
+def mean(tasks: Scores) -> Bootstrap:
     """The mean of the tasks' means."""
     return _estimate(tasks, lambda scores, weights: scores @ weights)
 
 
-def of_seeds(seeds: Array, statistic: Callable[[Array], Array]) -> Estimate:
+def of_seeds(seeds: Array, statistic: Callable[[Array], Array]) -> Bootstrap:
     """Any statistic of one task's table [seed, ...]. It is given a stack of such tables."""
     picks = np.random.default_rng(0).integers(len(seeds), size=(RESAMPLES, len(seeds)))
-    return Estimate(float(statistic(seeds[None])[0]), statistic(seeds[picks]), len(seeds) > 1)
+    return Bootstrap(float(statistic(seeds[None])[0]), statistic(seeds[picks]), len(seeds) > 1)
 
 
-def improvement(first: Scores, second: Scores) -> Estimate:
+def improvement(first: Scores, second: Scores) -> Bootstrap:
     """The chance that a run of the first beats one of the second, on a task drawn at random.
 
     A tie counts half.
@@ -69,10 +69,10 @@ def improvement(first: Scores, second: Scores) -> Estimate:
         values.append(wins.mean())
         draws.append((left @ wins * right).sum(-1))
     replicated = min(map(len, [*first, *second])) > 1
-    return Estimate(float(np.mean(values)), np.mean(draws, axis=0), replicated)
+    return Bootstrap(float(np.mean(values)), np.mean(draws, axis=0), replicated)
 
 
-def leaders(estimates: Mapping[str, Estimate]) -> set[str]:
+def leaders(estimates: Mapping[str, Bootstrap]) -> set[str]:
     """The best of several, and those whose difference from it has 0 in its 95% interval.
 
     One that is the same to two decimals is among them too, since a reader sees no difference.
@@ -92,12 +92,12 @@ def standard_error(values: Sequence[float]) -> float | None:
     return float(np.std(values, ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else None
 
 
-def _estimate(tasks: Scores, statistic: Callable[[Array, Array], Array]) -> Estimate:
+def _estimate(tasks: Scores, statistic: Callable[[Array, Array], Array]) -> Bootstrap:
     weights = np.concatenate([np.full(len(task), 1 / len(task) / len(tasks)) for task in tasks])
     random = np.random.default_rng(0)
     resampled = np.hstack([random.choice(sorted(task), (RESAMPLES, len(task))) for task in tasks])
     value = float(statistic(np.concatenate(tasks), weights))
-    return Estimate(value, statistic(resampled, weights), min(map(len, tasks)) > 1)
+    return Bootstrap(value, statistic(resampled, weights), min(map(len, tasks)) > 1)
 
 
 def _interval(draws: Array) -> tuple[float, float]:

@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
 from memenvs.baselines.report import statistics
-from memenvs.baselines.report.cells import (
+from memenvs.baselines.report.comparison import NO_MASKS, OTHER, SOLVED, Comparison
+from memenvs.baselines.report.grouping import Replicates
+from memenvs.baselines.report.lives import lifelong
+from memenvs.baselines.report.markup import (
     ABSENT,
     Table,
     bold_if,
@@ -17,12 +20,9 @@ from memenvs.baselines.report.cells import (
     number,
     span,
 )
-from memenvs.baselines.report.comparison import NO_MASKS, OTHER, SOLVED, Comparison
-from memenvs.baselines.report.grouping import Entry
-from memenvs.baselines.report.lives import lifelong
 from memenvs.baselines.report.pairs import Pair, all_pairs, pair_table
 from memenvs.baselines.report.profile_tables import printed_tables, profile_tables, suffixes
-from memenvs.baselines.report.statistics import RESAMPLES, Estimate, Scores, leaders
+from memenvs.baselines.report.statistics import RESAMPLES, Bootstrap, Scores, leaders
 from memenvs.baselines.results.records import TaskKey, task_of
 from memenvs.engine.task import KINDS
 from memenvs.engine.words import join
@@ -65,7 +65,7 @@ def fitted(table: Table) -> Table:
     return table._replace(header=["Agent", *header[1:]], rows=rows)
 
 
-def ranks(found: Comparison) -> dict[str, Estimate]:
+def ranks(found: Comparison) -> dict[str, Bootstrap]:
     """Each ranked agent's interquartile mean, best first."""
     means = {a: statistics.interquartile_mean(tasks) for a, tasks in _ranked(found).items()}
     return dict(sorted(means.items(), key=lambda item: -item[1].value))
@@ -204,7 +204,7 @@ def costs(found: Comparison) -> Table:
 
 
 def training(found: Comparison) -> Table:
-    def cell(entry: Entry) -> str:
+    def cell(entry: Replicates) -> str:
         if entry.steps is None:
             return "unknown" if entry.runs else ABSENT
         rate = entry.runs[0].settings.get("learning_rate")

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memenvs.baselines.report import markup, tables
-from memenvs.baselines.report.cells import Table
 from memenvs.baselines.report.chats import chat_document
 from memenvs.baselines.report.comparison import Comparison, compare
 from memenvs.baselines.report.figures import all_figures
-from memenvs.baselines.report.markup import PAGE, Document
+from memenvs.baselines.report.markup import PAGE, Document, Table
 from memenvs.baselines.report.sheets import all_sheets
 from memenvs.baselines.results.folders import read_folders
 from memenvs.baselines.results.published import with_rivals

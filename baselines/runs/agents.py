@@ -11,24 +11,22 @@ import numpy as np
 import torch
 
 from memenvs.baselines.algorithms.stock import stock_network
-from memenvs.baselines.config.folder import MODEL, ModelRecord, read_config
+from memenvs.baselines.config.folder import MODEL, ModelRecord, Spaces, read_config
 from memenvs.baselines.config.run import Parent
 from memenvs.baselines.config.settings import SHAPE, MemoryPPOSettings
-from memenvs.baselines.config.spaces import Spaces
 from memenvs.baselines.networks.cores.catalogue import core_digests, stored_core
 from memenvs.baselines.networks.encoder import Packer
-from memenvs.baselines.networks.predicting import masks_in_view
+from memenvs.baselines.networks.policy import masks_in_view
 from memenvs.baselines.networks.structured import make_policy
 from memenvs.baselines.networks.tensors import checked_device, load_weights
 from memenvs.baselines.runs.resolving import check_id
 from memenvs.baselines.vector.vec_env import numeric_view
 from memenvs.engine.seeds import episode_seeds
 from memenvs.engine.setup import Setup
-from memenvs.evaluation.arenas import Stage
+from memenvs.evaluation.arenas import Stage, Wrapper
 from memenvs.evaluation.foreign import flat_masks, stacked
 from memenvs.evaluation.networks import Trained, check_finite, score_network
 from memenvs.evaluation.results import EPISODES, RESULT_FILE, Evaluation
-from memenvs.evaluation.wrapping import Wrapper
 from memenvs.registry import is_task
 from memenvs.support.files import PathLike
 from memenvs.support.tensors import Tensors, read_tensors

@@ -5,8 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from memenvs.support.extras import require
-from memenvs.support.names import suggestion
+from memenvs.support.checks import require, suggestion
 
 
 def load_run(folder: Any, players: list[str], core: Any, greedy: bool, seed: int) -> Any:

@@ -31,7 +31,7 @@ from memenvs.baselines.config.folder import (
 )
 from memenvs.baselines.config.run import Parent, RunConfig
 from memenvs.baselines.networks import tensors
-from memenvs.baselines.runs.resolving import recipe_phases, resolve
+from memenvs.baselines.runs.resolving import planned_run, recipe_phases, resolve
 from memenvs.baselines.runs.scoring import check_sweep, final_result
 from memenvs.baselines.vector.vec_env import NO_EPISODES
 from memenvs.engine.seeds import training_seed
@@ -40,6 +40,8 @@ from memenvs.support.files import PathLike
 from memenvs.support.guard import CODE, differences, locked, refuse_differences, refuse_other_work
 from memenvs.support.records import read_stored, write_stored
 from memenvs.support.tensors import Tensors, load_tree, read_tensors, save_tree, write_tensors
+
+__all__ = ["Progress", "RunConfig", "resolve", "stored_config", "train_run"]
 
 CHECKPOINT_SECONDS = 15.0
 MAX_IDLE_ROUNDS = 10_000
@@ -137,6 +139,12 @@ def train_recipe(
     return train_phases(recipe_phases(recipe, **given), out, resume=resume, overwrite=overwrite)
 
 
+def stored_config(folder: PathLike, core: Any = None, algo: Any = None) -> RunConfig:
+    """The run that a folder holds, to resume. A core or algorithm of your own must be named."""
+    named = {"core": core, "algo": algo}
+    return planned_run({key: code for key, code in named.items() if code is not None}, folder)
+
+
 def _resolved(given: RunConfig, stored: ModelRecord | None, folder: Path) -> RunConfig:
     """The whole run, unless it is another than the one that was planned or that is stored."""
     if stored is None:
@@ -144,13 +152,13 @@ def _resolved(given: RunConfig, stored: ModelRecord | None, folder: Path) -> Run
     elif stored.kind != "run":
         raise ValueError(f"{folder} was not made by memenvs train, so it cannot be resumed")
     else:
-        config = resumed(given, stored.run, folder)
+        config = _resumed(given, stored.run, folder)
     if changed := differences({CODE: given.code}, {CODE: config.code}):
         raise ValueError(f"{changed[0]} since this run was planned")
     return config
 
 
-def resumed(given: RunConfig, held: RunConfig, folder: Path) -> RunConfig:
+def _resumed(given: RunConfig, held: RunConfig, folder: Path) -> RunConfig:
     """`given` resolved, or ValueError unless it is the run that the folder holds."""
     moved = isinstance(given.parent, str) and held.parent and not os.path.exists(given.parent)
     kept = {"masks": held.masks} if given.masks is None else {}

@@ -19,7 +19,7 @@ from memenvs.engine.setup import Setup
 from memenvs.engine.structure import Structure
 from memenvs.engine.views import View
 from memenvs.evaluation.sb3 import origin_of
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 
 
 def make_vec_env(

@@ -16,7 +16,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from memenvs.baselines.networks.predicting import has_masks
+from memenvs.baselines.networks.policy import has_masks
 from memenvs.engine import loops, totals
 from memenvs.engine.batch import ALL
 from memenvs.engine.pool import Pool

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 import memenvs
-from memenvs.support.names import suggestion
+from memenvs.support.checks import suggestion
 
 __all__ = ["main"]
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import tyro
 
 from memenvs.cli import common
-from memenvs.support.extras import require
+from memenvs.support.checks import BASELINES, require
 
 Repeated = tyro.conf.UseAppendAction[tuple[str, ...]]
 
@@ -59,7 +59,7 @@ def main(
         match_parameters: Give each agent the hidden_size that brings its network nearest to this
             count, or to this built-in core's.
     """
-    require("baselines", "torch", "stable_baselines3", "safetensors", "matplotlib")
+    require(*BASELINES)
     if seed and seeds is not None:
         raise ValueError("give either --seeds, a count, or --seed for each seed")
 

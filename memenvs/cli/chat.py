@@ -89,7 +89,7 @@ def main(
     from memenvs.baselines import language
     from memenvs.baselines.language.exports import check_destination
     from memenvs.engine.words import counted
-    from memenvs.support.ranges import checked_number
+    from memenvs.support.checks import checked_number
 
     env_id = registry.entry(resolve_id(id)).id
     options = {"turns": turns, "characters": characters, "entries": entries, "tail": tail or None}

@@ -16,7 +16,6 @@ import tyro
 
 from memenvs import registry
 from memenvs.cli.common import Settings, parse_settings, resolve_id
-from memenvs.support.names import load
 from memenvs.support.plugins import import_named
 
 Names = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="CHECK")]
@@ -118,14 +117,16 @@ def _maker(module: str, env_id: str, keywords: dict[str, Any]) -> tuple[Callable
         imports += f"import {'.'.join(parts)}\n"
     if env_id in gym.registry:
         code = f"make_env = lambda: gym.make({_arguments(env_id, keywords)})"
-        make = functools.partial(gym.make, env_id, **keywords)
+        make: Callable[..., Any] = functools.partial(gym.make, env_id, **keywords)
     else:
+        from memenvs.engine.pettingzoo_env import TeamEnv
+
         keywords = {"render_mode": "rgb_array"} | keywords
         code = (
             "import pettingzoo\nmemenvs.register_pettingzoo()\n"
             f"make_env = lambda: pettingzoo.make('parallel', {_arguments(env_id, keywords)})"
         )
-        make = functools.partial(load("memenvs.engine.pettingzoo_env:TeamEnv"), env_id, **keywords)
+        make = functools.partial(TeamEnv, env_id, **keywords)
     return _Maker(module, make), imports + code
 
 

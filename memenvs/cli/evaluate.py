@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import tyro
 
 from memenvs.cli import common
-from memenvs.support.extras import require
+from memenvs.support.checks import BASELINES, require
 
 if TYPE_CHECKING:
     from memenvs.baselines.runs.decoding import Reading
@@ -67,7 +67,7 @@ def main(
         raise ValueError(f"--wipe-memory-every must be at least 1, not {wipe_memory_every}")
     if decode and sweep:
         raise ValueError("--decode reads one setting of the dials; give --set instead of --sweep")
-    require("baselines", "torch", "stable_baselines3", "safetensors", "matplotlib")
+    require(*BASELINES)
     from memenvs.baselines.config.folder import read_config
     from memenvs.baselines.reference.shipped import pretrained_folder
     from memenvs.evaluation.results import RESULT_FILE

@@ -8,12 +8,11 @@ from typing import Annotated, Any
 
 import tyro
 
-from memenvs.baselines.lifelong.config import LifeConfig, LifeFlags
-from memenvs.baselines.lifelong.methods import PICTURE, run_method
+from memenvs.baselines.lifelong.methods import PICTURE, LifeConfig, LifeFlags, run_method
 from memenvs.cli import common
 from memenvs.cli.benchmark import print_failures, resumable
 from memenvs.lifelong import Life
-from memenvs.support.extras import require
+from memenvs.support.checks import BASELINES, require
 from memenvs.support.progress import Bar
 
 Repeated = tyro.conf.UseAppendAction[tuple[str, ...]]
@@ -74,7 +73,7 @@ def main(
         return 0
     if l2logger is not None:
         raise ValueError("--l2logger exports one life; give it one --method and its --seed")
-    require("baselines", "torch", "stable_baselines3", "safetensors", "matplotlib")
+    require(*BASELINES)
     from memenvs.baselines.benchmark.running import run_lives
     from memenvs.baselines.report.writing import REPORT
     from memenvs.cli.report import main as write_report

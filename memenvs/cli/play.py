@@ -8,8 +8,15 @@ from typing import Any
 
 import gymnasium as gym
 
-from memenvs.cli.common import Id, Settings, parse_settings, print_table, resolve_id
-from memenvs.cli.target import family_of, setup_of
+from memenvs.cli.common import (
+    Id,
+    Settings,
+    family_of,
+    parse_settings,
+    print_table,
+    resolve_id,
+    setup_of,
+)
 
 
 def main(

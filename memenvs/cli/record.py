@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import gymnasium as gym
 import tyro
 
-from memenvs.cli.common import Id, Settings, parse_settings, resolve_id
-from memenvs.cli.target import family_of, setup_of
-from memenvs.support.extras import require
+from memenvs.cli.common import Id, Settings, family_of, parse_settings, resolve_id, setup_of
+from memenvs.support.checks import require
 
 if TYPE_CHECKING:
     from memenvs.engine.players import Agent

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import tyro
 
 from memenvs.cli.common import print_wide_table
-from memenvs.support.extras import require
+from memenvs.support.checks import require
 
 if TYPE_CHECKING:
-    from memenvs.baselines.report.cells import Table
+    from memenvs.baselines.report.markup import Table
 
 Folders = Annotated[tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="DIR ...")]
 Names = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="NAME")]
@@ -52,7 +52,7 @@ def main(
 
 def print_tables(tables: Iterable[Table]) -> None:
     """Each with its caption. A star stands for bold type, which a pipe or a log would lose."""
-    from memenvs.baselines.report.cells import Best
+    from memenvs.baselines.report.markup import Best
 
     for table in tables:
         rows = [[cell + " *" * isinstance(cell, Best) for cell in row] for row in table.rows]

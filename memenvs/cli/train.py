@@ -18,7 +18,7 @@ from memenvs.baselines.config.folder import CONFIG
 from memenvs.baselines.config.run import RunConfig, keywords_in, overlaid
 from memenvs.baselines.config.settings import SETTINGS
 from memenvs.cli import common
-from memenvs.support.extras import require
+from memenvs.support.checks import BASELINES, require
 from memenvs.support.guard import locked
 from memenvs.support.progress import Bar
 
@@ -102,7 +102,7 @@ def main(
         device: A torch device; cpu unless given.
         threads: Torch threads; 1 unless given.
     """
-    require("baselines", "torch", "stable_baselines3", "safetensors", "matplotlib")
+    require(*BASELINES)
     from memenvs.baselines.runs.resolving import planned_run, read_run_file, recipe_phases
     from memenvs.baselines.runs.training import train_phases
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from memenvs.support.names import load
+from memenvs.support.plugins import on_first_use
 
 if TYPE_CHECKING:
     from memenvs.engine.columns import Each, Part
@@ -55,9 +55,5 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        for module, names in _HOMES.items():
-            if name in names:
-                return load(f"{__name__}.{module}:{name}")
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    _LAZY = {name: module for module, names in _HOMES.items() for name in names}
+    __getattr__, __dir__ = on_first_use(__name__, _LAZY)

@@ -14,7 +14,7 @@ from memenvs.engine.rules import DUE, NO_MOVE, TIMED_OUT
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array, scalar_fields
 from memenvs.engine.streams import start_streams
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 
 MAX_SLOTS = 2**24
 MAX_BYTES = 2**33  # state, one set of observations and masks, and each agent's space

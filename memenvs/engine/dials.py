@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from memenvs.engine.state import per_class
-from memenvs.support.ranges import checked_flag, checked_integer, checked_number
+from memenvs.support.checks import checked_flag, checked_integer, checked_number
 
 __all__ = ["DialSpec", "Dials", "derived", "dial", "dial_specs"]
 

@@ -16,7 +16,7 @@ from memenvs.engine.screen import Screen, render_metadata
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array
 from memenvs.engine.team import Team
-from memenvs.support.extras import require
+from memenvs.support.checks import require
 
 require("multiagent", "pettingzoo")
 

@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array
-from memenvs.support.names import load
+from memenvs.support.plugins import load
 
 RENDER_MODES = ("human", "rgb_array", "ansi")
 RENDER_FPS = 4

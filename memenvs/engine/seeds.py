@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from memenvs.engine.state import Array
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 
 TRAINING_LIMIT = 2**62
 TUNING_START = 2**62

@@ -24,7 +24,8 @@ from memenvs.engine.state import Array
 from memenvs.engine.structure import Structure
 from memenvs.engine.task import Task
 from memenvs.engine.words import Words
-from memenvs.support.names import load, suggestion
+from memenvs.support.checks import suggestion
+from memenvs.support.plugins import load
 
 _INT8 = np.dtype(np.int8)
 

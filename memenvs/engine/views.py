@@ -15,7 +15,7 @@ from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array, Observation
 from memenvs.engine.text_space import Prose
 from memenvs.engine.words import MAX_COMMAND
-from memenvs.support.names import load
+from memenvs.support.plugins import load
 
 VIEWS = ("array", "text", "pixels", "state")
 MAX_REPLY = 1000

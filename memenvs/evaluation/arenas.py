@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import gymnasium as gym
@@ -18,15 +19,17 @@ from memenvs.engine.seeds import EVALUATION_START, FOREIGN_SEEDS
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array
 from memenvs.engine.views import View, view_name
-from memenvs.evaluation.foreign import Slots, stacked
-from memenvs.evaluation.team_play import TeamEnv
-from memenvs.evaluation.wrapping import Wrapper, wrap
+from memenvs.evaluation.foreign import EnvSlots, stacked
+from memenvs.evaluation.team_play import CrewEnv
 from memenvs.registry import is_task
+from memenvs.support.code import code_digest
+from memenvs.support.records import as_json
 
 MAX_FOREIGN_STEPS = 100_000  # an episode of another package's environment is cut off here
 
 # Rewards, which episodes ended, and their scores (NaN if they have none) and successes.
 Outcomes: TypeAlias = tuple[Array, Array, Array, Array]
+Wrapper: TypeAlias = Callable[[Any], Any]  # a class, or any function from environment to wrapper
 
 
 class Arena(Protocol):
@@ -72,7 +75,7 @@ class Stage:
             keywords: dict[str, Any] = self.dials | ({"view": self.view} if self.view else {})
             return gym.wrappers.TimeLimit(gym.make(self.id, **keywords), MAX_FOREIGN_STEPS)
         if self.setup.team_shape:
-            return TeamEnv(self.setup, self.view)
+            return CrewEnv(self.setup, self.view)
         return TaskEnv(self.id, self.view, **self.dials)
 
     def spaces(self) -> tuple[gym.Space[Any], gym.Space[Any]]:
@@ -138,7 +141,7 @@ class GymArena:
     most = 64
 
     def __init__(self, stage: Stage, masked: bool) -> None:
-        self.stage, self.masked, self.slots = stage, masked, Slots(lambda slot: stage.make())
+        self.stage, self.masked, self.slots = stage, masked, EnvSlots(lambda slot: stage.make())
 
     def reset(self, seeds: range) -> None:
         for slot, seed in enumerate(seeds):
@@ -155,3 +158,48 @@ class GymArena:
 
     def close(self) -> None:
         self.slots.close()
+
+
+def wrap(env: Any, wrappers: Sequence[Wrapper]) -> Any:
+    """The environment inside these wrappers, of which the first is innermost."""
+    for wrapper in wrappers:
+        if isinstance(wrapper, gym.Env) or not callable(wrapper):
+            raise TypeError(
+                "a wrapper is given as a class or a function of the environment, such as "
+                f"functools.partial(Flicker, probability=0.2), not {wrapper!r:.80}"
+            )
+        if not isinstance(env := wrapper(env), gym.Env):
+            raise TypeError(f"the wrapper {wrapper!r:.80} returned no Gymnasium environment")
+    return env
+
+
+def describe_wrappers(env: Any, wrappers: Sequence[Wrapper]) -> tuple[list[Any], str | None]:
+    """The name and arguments of each wrapper, and a digest of those that the user wrote."""
+    described: list[Any] = []
+    code: list[Any] = []
+    for wrapper in wrappers:
+        inner, env = env, wrap(env, [wrapper])
+        given = wrapper.keywords if isinstance(wrapper, functools.partial) else {}
+        layer, place = env, len(described)
+        while layer is not inner and isinstance(layer, gym.Wrapper):  # a function may add several
+            # Without Gymnasium's record of the arguments, a new wrapper's attributes stand in.
+            known = getattr(layer, "_saved_kwargs", None)
+            arguments = _attributes(layer) | given if known is None else known
+            described.insert(place, {"name": type(layer).__name__, "arguments": arguments})
+            code += [type(layer), *filter(callable, arguments.values())]
+            layer = layer.env
+    own = [part for part in code if not _module(part).startswith(("gymnasium", "numpy"))]
+    return as_json(described), code_digest(*own)
+
+
+def _attributes(layer: Any) -> dict[str, Any]:
+    inherited = vars(gym.Wrapper(layer.env))
+    return {
+        name: value
+        for name, value in vars(layer).items()
+        if name not in inherited and isinstance(value, int | float | str | tuple)
+    }
+
+
+def _module(thing: Any) -> str:
+    return str(getattr(thing, "__module__", ""))

@@ -79,7 +79,7 @@ class Moves(NamedTuple):
     successes: Array
 
 
-class Slots:
+class EnvSlots:
     """A Gymnasium environment in each slot, made when first needed. Any subset can be stepped."""
 
     def __init__(self, make: Callable[[int], Any]) -> None:

@@ -15,7 +15,7 @@ from memenvs.evaluation.arenas import Stage
 from memenvs.evaluation.drivers import play_batched
 from memenvs.evaluation.origins import Origin
 from memenvs.evaluation.results import Evaluation, scored, summarise
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 
 BATCH = 256
 

@@ -12,9 +12,8 @@ import numpy as np
 
 from memenvs import registry
 from memenvs.engine.state import Array
-from memenvs.evaluation.arenas import Stage
+from memenvs.evaluation.arenas import Stage, Wrapper
 from memenvs.evaluation.identity import file_digests, user_code
-from memenvs.evaluation.wrapping import Wrapper
 from memenvs.support.guard import CODE, FILE, differences
 
 

@@ -11,6 +11,7 @@ from memenvs import registry
 from memenvs.engine.players import ReferenceAgent
 from memenvs.engine.seeds import checked_seed, episode_seeds
 from memenvs.evaluation.agents import as_agent, is_sb3_model, mask_keyword
+from memenvs.evaluation.arenas import Wrapper, describe_wrappers
 from memenvs.evaluation.certificate import task_notes
 from memenvs.evaluation.drivers import play as play
 from memenvs.evaluation.drivers import play_singly
@@ -25,11 +26,10 @@ from memenvs.evaluation.results import (
     scored,
     summarise,
 )
-from memenvs.evaluation.wrapping import Wrapper, describe_wrappers
 from memenvs.registry import is_task
+from memenvs.support.checks import checked_flag, checked_integer
 from memenvs.support.files import PathLike
 from memenvs.support.guard import locked, refuse_other_work
-from memenvs.support.ranges import checked_flag, checked_integer
 from memenvs.support.records import as_json, write_stored
 
 # The default of arguments that may be dials too, where even None and False are values.

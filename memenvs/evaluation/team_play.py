@@ -17,7 +17,7 @@ from memenvs.engine.team import Team
 from memenvs.evaluation.agents import mask_keyword
 
 
-class TeamEnv(gym.Env[Any, Any]):
+class CrewEnv(gym.Env[Any, Any]):
     """Steps take and give an entry for each member, and the mean reward. The spaces are one's."""
 
     def __init__(self, setup: Setup, view: str | None) -> None:
@@ -35,7 +35,7 @@ class TeamEnv(gym.Env[Any, Any]):
 
 
 class Crew:
-    """Copies of an agent, as the one agent of a `TeamEnv`."""
+    """Copies of an agent, as the one agent of a `CrewEnv`."""
 
     def __init__(self, agent: Agent, size: int) -> None:
         self._members: list[Any] = copies(agent, size)

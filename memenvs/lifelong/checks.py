@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from memenvs.support.ranges import checked_flag, checked_integer
+from memenvs.support.checks import checked_flag, checked_integer
 
 MAX_TASKS = 1000
 MAX_BLOCKS = 10_000

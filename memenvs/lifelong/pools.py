@@ -15,7 +15,7 @@ from memenvs.engine.rules import DUE
 from memenvs.engine.screen import Screen
 from memenvs.engine.state import Array
 from memenvs.engine.views import View
-from memenvs.evaluation.foreign import Slots
+from memenvs.evaluation.foreign import EnvSlots
 from memenvs.lifelong.suites import SuiteTask
 
 # Observations, rewards, the flags of `loops`, and scores (NaN where the task gives none).
@@ -107,7 +107,7 @@ class GymPool:
     """Another package's id, with an environment in each slot."""
 
     def __init__(self, task: SuiteTask, render_mode: str | None) -> None:
-        self.task, self.render_mode, self.slots = task, render_mode, Slots(self._make)
+        self.task, self.render_mode, self.slots = task, render_mode, EnvSlots(self._make)
 
     def reset_some(self, slots: Array, seeds: Mapping[int, int]) -> Any:
         for slot in slots.tolist():

@@ -10,8 +10,8 @@ from typing import Any
 
 from memenvs.evaluation.results import EPISODES
 from memenvs.lifelong.checks import MAX_BLOCKS, MAX_STEPS, MAX_TASKS, task_indices
+from memenvs.support.checks import checked_integer
 from memenvs.support.files import PathLike
-from memenvs.support.ranges import checked_integer
 from memenvs.support.records import read_table, typed_options
 
 MAX_EPISODES = 100_000

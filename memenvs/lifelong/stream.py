@@ -17,7 +17,7 @@ from memenvs.engine.totals import LENGTH, RETURN, SCORE, count_step
 from memenvs.lifelong.checks import MAX_BLOCKS, MAX_STEPS, task_indices
 from memenvs.lifelong.interface import Interface
 from memenvs.lifelong.pools import TaskSlots, make_pool
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 
 MAX_SLOTS = 2**20
 FREE = -1  # the pin of a slot that follows the schedule

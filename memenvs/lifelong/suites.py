@@ -14,8 +14,7 @@ from memenvs import registry
 from memenvs.engine.batch import Batch
 from memenvs.engine.setup import Setup
 from memenvs.lifelong.checks import MAX_TASKS
-from memenvs.support.names import suggestion
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer, suggestion
 from memenvs.tasks.skill.rules import HALVES, IGNORED, OVERWRITES, PARTS, USES
 
 SUITES = ("Spatial", "Object", "Goal", "Mixed", "Skills")

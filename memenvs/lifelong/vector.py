@@ -13,7 +13,7 @@ from memenvs.lifelong.env import budget
 from memenvs.lifelong.interface import Interface
 from memenvs.lifelong.stream import Schedule, Stream
 from memenvs.lifelong.suites import SuiteLike, make_suite
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 
 
 class LifelongVectorEnv(PoolVectorEnv):

@@ -2,7 +2,7 @@
 
 import os
 
-from memenvs.support.extras import require
+from memenvs.support.checks import require
 
 require("render", "pygame")
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")

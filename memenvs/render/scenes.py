@@ -11,7 +11,7 @@ from memenvs.engine.setup import Setup
 from memenvs.render import generic, style
 from memenvs.render.blocks import Block, Board
 from memenvs.render.stencil import Stencil
-from memenvs.support.names import load
+from memenvs.support.plugins import load
 
 
 @dataclass(frozen=True)

@@ -2,4 +2,4 @@
 
 VERSION = "0.2.0"
 
-__all__ = ["VERSION"]
+__all__: list[str] = []

@@ -12,11 +12,13 @@ import importlib
 import importlib.util
 import inspect
 import sys
+from collections.abc import Callable, Mapping, Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from memenvs.support.checks import require
 from memenvs.support.files import copy_of
 
 _PREFIX = "_memenvs_user_"
@@ -143,3 +145,27 @@ def _drop_bytecode(file: Path) -> None:
     # Python trusts it after an edit that keeps the file's size and second.
     with contextlib.suppress(OSError):
         Path(importlib.util.cache_from_source(str(file))).unlink()
+
+
+def load(entry_point: str) -> Any:
+    """Import what one of our own "package.module:name" strings points to."""
+    module, name = entry_point.split(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def on_first_use(
+    package: str, homes: Mapping[str, str], needs: Sequence[str] = ()
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """A package's `__getattr__` and `__dir__`, which import each name from the module below it.
+
+    `needs` is an extra, and the modules that it brings.
+    """
+
+    def get(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        if needs:
+            require(*needs)
+        return load(f"{package}.{homes[name]}:{name}")
+
+    return get, lambda: sorted({*vars(sys.modules[package]), *homes})

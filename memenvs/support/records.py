@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from memenvs.support import VERSION
+from memenvs.support.checks import suggestion
 from memenvs.support.files import (
     MAX_TEXT_BYTES,
     PathLike,
@@ -22,7 +23,6 @@ from memenvs.support.files import (
     write_json,
 )
 from memenvs.support.migrations import newest, upgraded
-from memenvs.support.names import suggestion
 
 Record = TypeVar("Record")
 

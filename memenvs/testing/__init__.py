@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from memenvs.support.names import load
+from memenvs.support.plugins import on_first_use
 from memenvs.testing.reproduction import reproduce
 from memenvs.testing.search import Finding, check_env, inspect_env
 
@@ -22,8 +22,5 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:  # only the strategies need Hypothesis
-        if name not in ("action_sequences", "actions", "dials"):
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return load(f"{__name__}.strategies:{name}")
+    _LAZY = dict.fromkeys(("action_sequences", "actions", "dials"), "strategies")
+    __getattr__, __dir__ = on_first_use(__name__, _LAZY)  # only these need Hypothesis

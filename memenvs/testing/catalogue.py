@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from memenvs.support.names import suggestion
+from memenvs.support.checks import suggestion
 from memenvs.testing.checks import (
     design,
     endings,

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import gymnasium as gym
 
 from memenvs.engine.seeds import checked_seed
-from memenvs.support.ranges import checked_integer, checked_number
+from memenvs.support.checks import checked_integer, checked_number
 from memenvs.testing.catalogue import CHECKS, checked_names
 from memenvs.testing.checks.design import variants
 from memenvs.testing.exploration import Explorer

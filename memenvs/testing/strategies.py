@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from memenvs.engine.dials import DialSpec, dial_specs
 from memenvs.engine.setup import Setup
-from memenvs.support.extras import require
+from memenvs.support.checks import require
 
 require("testing", "hypothesis")
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from memenvs.evaluation.linear_probes import ACCURACY, R_SQUARED, measure_for, probe
+from memenvs.baselines.runs.decoding import ACCURACY, R_SQUARED, measure_for, read_out
 
 PARTS = {"colour": np.arange(4), "level": np.array([4]), "noise": np.array([5])}
 
@@ -23,7 +23,7 @@ def test_a_probe_reads_what_is_there_and_no_more(padding):
     features, targets = zip(
         sample(random, 400, padding), sample(random, 2000, padding), strict=True
     )
-    assert probe(features, targets, PARTS) == pytest.approx(
+    assert read_out(features, targets, PARTS) == pytest.approx(
         {"colour": 1, "level": 0.5, "noise": 0}, abs=0.06
     )
 
@@ -32,7 +32,7 @@ def test_features_that_could_memorise_the_samples_score_chance():
     random = np.random.default_rng(0)
     targets = sample(random, 200, 1)[1], sample(random, 1000, 1)[1]
     features = random.normal(size=(200, 300)), random.normal(size=(1000, 300))
-    assert probe(features, targets, PARTS) == pytest.approx(
+    assert read_out(features, targets, PARTS) == pytest.approx(
         {"colour": 0.25, "level": 0, "noise": 0}, abs=0.06
     )
 

@@ -7,8 +7,8 @@ from memenvs.engine.setup import Setup
 from memenvs.render import drawing
 from memenvs.render.backend import pygame
 from memenvs.render.play import windowed
-from memenvs.render.play.keys import PAGE, key_pages
 from memenvs.render.play.seat import Seat, scoreboard
+from memenvs.render.play.windowed import PAGE, key_pages
 from memenvs.render.window import Window
 from tests.contract.support import over
 from tests.render.support import PIXEL_IDS, own_task

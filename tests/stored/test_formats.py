@@ -12,7 +12,8 @@ from memenvs.baselines.benchmark import read_runs, run_benchmark
 from memenvs.baselines.config.folder import read_config
 from memenvs.baselines.exam import run_exam
 from memenvs.baselines.language import chat
-from memenvs.baselines.runs.resolving import planned_run, read_run_file
+from memenvs.baselines.runs.resolving import read_run_file
+from memenvs.baselines.runs.training import stored_config
 from memenvs.lifelong import load_life
 from memenvs.support import migrations
 from memenvs.support.tensors import load_tree
@@ -59,7 +60,7 @@ def test_a_life_keeps_its_scores_and_settings(folder):
 def test_an_unfinished_run_goes_on_from_its_checkpoint(path, tmp_path):
     folder, seen = shutil.copytree(path.parent, tmp_path / "run"), []
     own = {"algo": f"{HERE}/format-2/my_algorithm.py:Keeper"} if "own" in path.parent.name else {}
-    before, config = load_tree(path), planned_run(own, folder)
+    before, config = load_tree(path), stored_config(folder, **own)
     train_run(config, folder, resume=True, on_progress=seen.append, curve=False)
     after = load_tree(folder / path.name)
     assert seen[0].steps > before["steps"] > 0 and after["rounds"] == before["rounds"] + len(seen)

@@ -1,7 +1,7 @@
 import pytest
 
 from memenvs.support import files
-from memenvs.support.extras import require
+from memenvs.support.checks import require
 from memenvs.support.plugins import load_named
 
 

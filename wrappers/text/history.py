@@ -7,7 +7,7 @@ from collections.abc import Callable
 import gymnasium as gym
 
 from memenvs.engine.words import counted
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 from memenvs.wrappers.text.base import MAX_MEMORY, TextMemory, Transcript, Turn
 
 

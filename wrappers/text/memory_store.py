@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import gymnasium as gym
 
 from memenvs.engine.words import counted, join
-from memenvs.support.ranges import checked_flag, checked_integer
+from memenvs.support.checks import checked_flag, checked_integer
 from memenvs.wrappers.text.base import MAX_MEMORY, Outcome, TextMemory, Transcript, Turn
 from memenvs.wrappers.text.moves import Move
 

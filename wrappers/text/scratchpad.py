@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import gymnasium as gym
 
-from memenvs.support.ranges import checked_flag, checked_integer
+from memenvs.support.checks import checked_flag, checked_integer
 from memenvs.wrappers.text.base import MAX_MEMORY, MAX_REPLY, TextMemory, Turn
 from memenvs.wrappers.text.replies import Tag
 

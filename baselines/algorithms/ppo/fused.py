@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from memenvs.baselines.algorithms.rollout import Rollout
+from memenvs.baselines.algorithms.collector import Rollout
 from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.networks.actions import MASKED, Categorical
 from memenvs.engine.compiler import compile_loop

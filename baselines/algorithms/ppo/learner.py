@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 
 from memenvs.baselines.algorithms.base import Algorithm
+from memenvs.baselines.algorithms.collector import Rollout
 from memenvs.baselines.algorithms.descent import clear_gradients, set_rate, take_step
 from memenvs.baselines.algorithms.hidden_loss import HiddenLoss
 from memenvs.baselines.algorithms.ppo.loss import FIGURES, minibatch_loss
-from memenvs.baselines.algorithms.rollout import Rollout
 from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.networks.policy import MemoryPolicy, Prediction
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from memenvs.baselines.algorithms.collector import Rollout
 from memenvs.baselines.algorithms.ppo.fused import fused_loss
-from memenvs.baselines.algorithms.rollout import Rollout
 from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.networks.actions import Categorical
 from memenvs.baselines.networks.policy import MemoryPolicy, Prediction

@@ -16,20 +16,17 @@ from stable_baselines3.common.utils import get_system_info
 from stable_baselines3.common.vec_env import unwrap_vec_normalize
 
 from memenvs import registry
-from memenvs.baselines.algorithms.collector import Collector, check_size
+from memenvs.baselines.algorithms.collector import Collector, Rollout, check_size
 from memenvs.baselines.algorithms.descent import make_adam
 from memenvs.baselines.algorithms.hidden_loss import HiddenLoss
 from memenvs.baselines.algorithms.ppo import habits, storage
 from memenvs.baselines.algorithms.ppo.learner import PPOUpdate
 from memenvs.baselines.algorithms.ppo.storage import Place, folder_to_read, folder_to_write
-from memenvs.baselines.algorithms.rollout import Rollout
-from memenvs.baselines.config.folder import read_config
+from memenvs.baselines.config.folder import Spaces, check_spaces, read_config
 from memenvs.baselines.config.run import AIDS, RunConfig
 from memenvs.baselines.config.settings import MemoryPPOSettings, fitted
-from memenvs.baselines.config.spaces import Spaces, check_spaces
 from memenvs.baselines.networks.cores.catalogue import core_name, resolve_core
-from memenvs.baselines.networks.policy import MemoryPolicy
-from memenvs.baselines.networks.predicting import Predictor, has_masks
+from memenvs.baselines.networks.policy import MemoryPolicy, Sampler, has_masks
 from memenvs.baselines.networks.structured import make_policy
 from memenvs.baselines.networks.tensors import checked_device
 from memenvs.baselines.reference.shipped import tuned_defaults
@@ -113,7 +110,7 @@ class MemoryPPO(PPOUpdate, BaseAlgorithm):
             seed=secrets.randbits(32) if seed is None else checked_seed(seed),
         )
         self.observation_space, self.action_space = env.observation_space, env.action_space
-        self._predictor = Predictor(use_masks=masks)
+        self._predictor = Sampler(use_masks=masks)
         self.origin = Origin()  # what it was trained on before it was loaded
         self.inherited_aids: list[str] = []
         self._trained_on: tuple[Any, dict[str, str]] | None = None

@@ -26,7 +26,7 @@ from memenvs.baselines.config.folder import (
 from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.config.settings import MEMORY_PPO
 from memenvs.baselines.networks.cores.catalogue import as_named, core_digests, stored_core
-from memenvs.baselines.networks.predicting import has_masks
+from memenvs.baselines.networks.policy import has_masks
 from memenvs.baselines.networks.tensors import load_weights, optimizer_state, restore_optimizer
 from memenvs.engine.setup import Setup
 from memenvs.engine.views import View

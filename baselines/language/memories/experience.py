@@ -9,7 +9,7 @@ import numpy as np
 
 from memenvs.baselines.language.memories.index import Embed, make_index
 from memenvs.baselines.language.memories.llm import LLM, consult
-from memenvs.support.ranges import checked_flag, checked_integer, checked_number
+from memenvs.support.checks import checked_flag, checked_integer, checked_number
 
 REFLECT = (
     "You failed at this game. In a few sentences, say what went wrong, and give a plan for the "
@@ -127,7 +127,7 @@ class Reflexion(Experience):
 
 
 @dataclass
-class Entry:
+class Kept:
     """An experience, and how well the games went in which it was shown."""
 
     text: str
@@ -167,8 +167,8 @@ class MemRL(Experience):
 
     def _clear(self) -> None:
         self._index = make_index(self.embed)
-        self.entries: dict[str, list[Entry]] = {}  # by task, in the order of the index
-        self._shown: list[Entry] = []
+        self.entries: dict[str, list[Kept]] = {}  # by task, in the order of the index
+        self._shown: list[Kept] = []
 
     def _choose(self, task: str, k: int) -> list[str]:
         filed = list(self.entries.values())
@@ -193,7 +193,7 @@ class MemRL(Experience):
             entry.value += self.rate * ((1.0 if won else -1.0) - entry.value)
         if task not in self.entries:
             self._index.add([task])
-        self.entries.setdefault(task, []).append(Entry(self._example(played, score, lesson)))
+        self.entries.setdefault(task, []).append(Kept(self._example(played, score, lesson)))
 
 
 def _standardised(numbers: list[float]) -> np.typing.NDArray[np.float64]:

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from memenvs.baselines.language.memories.index import Embed, make_index
 from memenvs.baselines.language.memories.llm import LLM, consult
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 
 EXTRACT = (
     "List the facts in this turn of a game that may matter later, in the order in which they "

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from memenvs.baselines.language.memories.index import Embed, make_index
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 
 _SENTENCE = re.compile(r"\S.*?(?:(?<=\w)[.!?][\"']?(?=\s)|$)\s*", re.M)
 

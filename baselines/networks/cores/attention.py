@@ -12,7 +12,7 @@ from memenvs.baselines.networks.cores.operations.attend import attend
 from memenvs.baselines.networks.cores.operations.dense import Linear
 from memenvs.baselines.networks.cores.operations.glance import glance
 from memenvs.baselines.networks.cores.operations.tiles import HIDDEN
-from memenvs.support.ranges import checked_flag
+from memenvs.support.checks import checked_flag
 
 
 class Attention(nn.Module):

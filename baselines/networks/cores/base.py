@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from memenvs.baselines.networks.cores.operations.dense import Linear
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 
 State: TypeAlias = tuple[Tensor, ...]
 

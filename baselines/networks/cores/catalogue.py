@@ -23,9 +23,9 @@ from memenvs.baselines.networks.cores.s5 import S5
 from memenvs.baselines.networks.cores.shm import SHM
 from memenvs.baselines.networks.cores.transformer import Transformer
 from memenvs.evaluation.identity import user_code
+from memenvs.support.checks import suggestion
 from memenvs.support.files import PathLike
 from memenvs.support.guard import CODE, differences
-from memenvs.support.names import suggestion
 from memenvs.support.plugins import load_named
 
 CORES: Mapping[str, type[nn.Module]] = MappingProxyType(

@@ -14,7 +14,7 @@ from memenvs.baselines.networks.cores.attention import Attention, sinusoids
 from memenvs.baselines.networks.cores.base import feed_forward, tanh
 from memenvs.baselines.networks.cores.operations.dense import Linear, normalise
 from memenvs.baselines.networks.cores.window import View, WindowCore, narrow_width
-from memenvs.support.ranges import checked_number
+from memenvs.support.checks import checked_number
 
 
 class GTrXL(WindowCore):

@@ -1,6 +1,6 @@
 """The tasks in JAX, with gymnax's interface. docs/jax.md describes it."""
 
-from memenvs.support.extras import require
+from memenvs.support.checks import require
 
 require("jax", "jax")
 

@@ -3,7 +3,7 @@
 See docs/openenv.md.
 """
 
-from memenvs.support.extras import require
+from memenvs.support.checks import require
 
 require("openenv", "openenv")
 

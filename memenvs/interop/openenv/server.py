@@ -20,10 +20,10 @@ from pydantic import BeforeValidator, Field
 import memenvs
 from memenvs import registry
 from memenvs.baselines.language.catalogue import MemoryLike, choose_memory
-from memenvs.baselines.language.game import Game
+from memenvs.baselines.language.game import ChatGame
 from memenvs.baselines.language.memories.llm import LLM
 from memenvs.engine.seeds import checked_seed
-from memenvs.support.ranges import checked_integer
+from memenvs.support.checks import checked_integer
 
 MAX_SESSIONS = 4096  # each has a thread
 
@@ -63,7 +63,7 @@ class TextEnvironment(Environment):
 
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self, make_game: Callable[[], Game], env_id: str) -> None:
+    def __init__(self, make_game: Callable[[], ChatGame], env_id: str) -> None:
         super().__init__()
         self._game = game = make_game()
         limit = game.bare.settings.max_turns if game.is_code else game.bare.setup.time_limit
@@ -131,7 +131,7 @@ def make_app(
     choice = choose_memory(memory, memory_options or {})
     if choice.needs_stream:
         raise ValueError(f"{choice.name} learns across episodes, and a served memory lasts for one")
-    make_game = functools.partial(Game, env_id, dict(dials or {}), choice, llm=llm)
+    make_game = functools.partial(ChatGame, env_id, dict(dials or {}), choice, llm=llm)
     factory = functools.partial(TextEnvironment, make_game, env_id)
     # A mistake is named here, and the rules are compiled before any client waits for them.
     with contextlib.closing(factory()) as trial:

@@ -3,20 +3,36 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from memenvs.render import drawing, style
 from memenvs.render.backend import pygame
 from memenvs.render.blocks import Block, Panel, Picture, Speech, Table, Text, Tile
 from memenvs.render.game import action_words
 from memenvs.render.lettering import fitting, write
-from memenvs.render.play.keys import PAGE, key_pages
 from memenvs.render.play.seat import Seat, scoreboard
 from memenvs.render.renderer import title_of
 from memenvs.render.scenes import scene_of
 from memenvs.render.tiles import draw_tile
 from memenvs.render.window import Window
 
+# By the name of the action. Each action has one key, so the list on screen is the whole truth.
+USUAL_KEYS = {
+    **dict.fromkeys(["up", "north", "forward"], "up"),
+    **dict.fromkeys(["down", "south", "back"], "down"),
+    **dict.fromkeys(["left", "west", "turn left"], "left"),
+    **dict.fromkeys(["right", "east", "turn right"], "right"),
+    **dict.fromkeys(["wait", "continue", "use", "collect"], "space"),
+    "northwest": "q",
+    "northeast": "e",
+    "southwest": "z",
+    "southeast": "c",
+    "zero": "0",
+    "-1": "-",
+    **{str(digit): str(digit) for digit in range(10)},
+}
+SPARE_KEYS = "1234567890abcdefghijklmnopqrstuvwxyz"
+PAGE = 24  # keys on screen at once
 PANELS = (896, 480)  # the keys are below
 ACROSS = 6
 BUTTON = (146, 31)  # with the gap around it
@@ -24,6 +40,22 @@ FLASH = 120  # milliseconds for which a pressed key is lit, as the picture may n
 REPEAT = (400, 100)  # milliseconds before and between the repeats of a held key
 QUIT, AGAIN, MORE = "escape", "return", "tab"
 KEY_LABELS = {QUIT: "Esc", AGAIN: "Enter", MORE: "Tab", "space": "Space"}
+
+
+def key_pages(names: Sequence[str], useful: Iterable[int]) -> list[dict[str, int]]:
+    """Pages of key -> action. If all actions fit on one, keys never move; else only useful ones."""
+    actions = list(range(len(names)) if len(names) <= PAGE else useful)
+    return [_bind(names, actions[first : first + PAGE]) for first in range(0, len(actions), PAGE)]
+
+
+def _bind(names: Sequence[str], actions: Sequence[int]) -> dict[str, int]:
+    usual: dict[str, int] = {}
+    for action in actions:
+        if key := USUAL_KEYS.get(names[action].lower()):
+            usual.setdefault(key, action)
+    key_of = {action: key for key, action in usual.items()}
+    spare = (key for key in SPARE_KEYS if key not in usual)
+    return {key_of.get(action) or next(spare): action for action in actions}
 
 
 def play(seat: Seat) -> Iterator[tuple[int, list[list[str]]]]:

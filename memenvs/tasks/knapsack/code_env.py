@@ -19,7 +19,8 @@ from memenvs.engine.dials import dial_specs
 from memenvs.engine.env import TaskEnv, task_options
 from memenvs.engine.seeds import checked_seed
 from memenvs.engine.text_space import Prose
-from memenvs.support.names import load, suggestion
+from memenvs.support.checks import suggestion
+from memenvs.support.plugins import load
 from memenvs.tasks.knapsack import tools
 from memenvs.tasks.knapsack.code_tools import Toolbox
 from memenvs.tasks.knapsack.interpreter import MAX_ERROR, MAX_NAME, MAX_NAMES, MAX_OUTPUT, Outcome

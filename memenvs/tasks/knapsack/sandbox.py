@@ -19,7 +19,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from memenvs.support.extras import require
+from memenvs.support.checks import require
 from memenvs.tasks.knapsack import interpreter
 from memenvs.tasks.knapsack.interpreter import TOOL_ERRORS, Answer, Ask, Block, Outcome, send
 from memenvs.tasks.knapsack.missing import explained

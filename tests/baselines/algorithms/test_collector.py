@@ -7,7 +7,7 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from memenvs.baselines import MemoryPPO, make_vec_env
-from memenvs.baselines.algorithms.rollout import estimate_advantages
+from memenvs.baselines.algorithms.collector import estimate_advantages
 from tests.baselines.toys import MAZE, TINY, Counter, MaskedRecall, Recall, collect, vector
 
 BATCHES = {mode.value: functools.partial(vector, size=1, mode=mode) for mode in AutoresetMode}

@@ -6,7 +6,7 @@ import pytest
 
 import memenvs
 from memenvs.baselines.benchmark.plan_files import plan_names
-from memenvs.baselines.benchmark.plans import Part, load_plan
+from memenvs.baselines.benchmark.plans import Selection, load_plan
 from memenvs.baselines.config.settings import PPOSettings
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.reference import shipped as defaults
@@ -18,7 +18,7 @@ RELEASED = Path(__file__).parents[2] / "stored/format-1/plan-recipes.json"
 
 
 def load(name="plan.toml", **part):
-    return load_plan(name, Part(**part))
+    return load_plan(name, Selection(**part))
 
 
 @pytest.mark.parametrize("name", plan_names())

@@ -5,7 +5,7 @@ import pytest
 
 from memenvs.baselines.benchmark.cells import Cell
 from memenvs.baselines.benchmark.tuning import run_cells
-from memenvs.baselines.benchmark.variants import Agent, _counter, agents, configs_on
+from memenvs.baselines.benchmark.variants import Entrant, _counter, agents, configs_on
 from memenvs.baselines.config.run import RunConfig
 from memenvs.cli.benchmark import parse_variants
 
@@ -43,10 +43,10 @@ def test_a_bad_variant_is_named(variant, message):
 def test_the_matched_width_is_the_nearest_of_all_that_the_core_takes(core, match):
     said, count = [], _counter(TASK)
     (config,) = configs_on(TASK, agents([core]), match_parameters=match, say=said.append)
-    target, sizes = 3000 if match == "3k" else count(Agent(match).on(TASK)), {}
+    target, sizes = 3000 if match == "3k" else count(Entrant(match).on(TASK)), {}
     for width in range(1, 49):
         if core == "gru" or width % 4 == 0:
-            sizes[width] = count(Agent(core, {"hidden_size": width}).on(TASK))
+            sizes[width] = count(Entrant(core, {"hidden_size": width}).on(TASK))
     best = min(sizes, key=lambda width: abs(sizes[width] - target))
     assert config.settings["hidden_size"] == best not in (32, 48)
     assert f"{target:,} parameters" in said[0] and f"{core} {best} ({sizes[best]:,})" in said[0]

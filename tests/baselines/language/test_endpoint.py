@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from memenvs.baselines.language import Endpoint
-from memenvs.baselines.language.budget import Budget
+from memenvs.baselines.language.account import Budget
 from tests.baselines.language.support import DROP, HANG, TOKENS, Raw, completion
 
 KEY = "made-up-key-0123456789"

@@ -1,13 +1,13 @@
 import gymnasium as gym
 import pytest
 
-from memenvs.baselines.language.game import Game
+from memenvs.baselines.language.game import ChatGame
 from memenvs.wrappers import History
 from tests.baselines.language.support import ID
 
 
 def step(reply):
-    game = Game(ID, {}, "none", {})
+    game = ChatGame(ID, {}, "none", {})
     game.env.reset(seed=0)
     observation, *_, info = game.env.step(reply)
     return observation, game.was_invalid(info)

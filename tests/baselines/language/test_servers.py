@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from memenvs.baselines.language.budget import Budget
+from memenvs.baselines.language.account import Budget
 from tests.baselines.language.readers import CHAIN
 from tests.baselines.language.support import TOKENS, Raw, completion
 

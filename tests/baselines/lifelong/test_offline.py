@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from memenvs.baselines.lifelong import OfflineReplay, write_datasets
-from memenvs.baselines.lifelong.config import LifeConfig
+from memenvs.baselines.lifelong.methods import LifeConfig
 from memenvs.lifelong import LifelongVectorEnv, make_suite
 from memenvs.lifelong.protocol import live
 from tests.lifelong.support import outcome

@@ -3,9 +3,9 @@ from statistics import fmean
 import pytest
 
 from memenvs.baselines.lifelong import Clear, FineTuning
-from memenvs.baselines.lifelong.config import LifeConfig
+from memenvs.baselines.lifelong.methods import LifeConfig
 from memenvs.baselines.lifelong.options import CORE, PPO_SETTINGS
-from memenvs.baselines.lifelong.recipes import STORED_BUDGET, recipe_for
+from memenvs.baselines.lifelong.tuned import STORED_BUDGET, tuned_for
 from memenvs.lifelong import Block, Scenario, life_metrics, make_suite, run_life
 from memenvs.support.files import read_json
 from tools import lifelong
@@ -22,7 +22,7 @@ def mean(suite, method, metric):
 def test_the_published_lives_are_of_todays_suites_and_settings(row):
     assert [life.seed for life in row.lives()] == list(lifelong.SEEDS)
     planned, _ = LifeConfig(suite=row.suite, method=row.method, **row.flags).planned()
-    recipe = recipe_for(row.suite, planned.masks)
+    recipe = tuned_for(row.suite, planned.masks)
     tuned = {**recipe.shared, **recipe.methods.get(row.method, {}), **planned.options}
     for life in row.lives():
         for name in ("suite", "scenario", "num_envs", "masks", "options", "episode_seeds"):

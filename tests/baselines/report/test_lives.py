@@ -5,8 +5,7 @@ import pytest
 
 from memenvs.baselines.report.life_figures import compared
 from memenvs.baselines.report.lives import life_groups, lifelong, scaled_performance
-from memenvs.baselines.results.lives import stored_lives
-from memenvs.baselines.results.published import with_rivals
+from memenvs.baselines.results.published import stored_lives, with_rivals
 from memenvs.baselines.results.records import Results
 from memenvs.lifelong import Scenario, make_suite
 

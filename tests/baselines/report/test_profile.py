@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from memenvs.baselines.report import tables
-from memenvs.baselines.report.cells import Best
 from memenvs.baselines.report.comparison import compare
+from memenvs.baselines.report.markup import Best
 from memenvs.baselines.report.profile import profile, profiles
 from memenvs.baselines.report.profile_tables import capacities, extrapolation, mean_scores
 from memenvs.baselines.report.writing import write_report

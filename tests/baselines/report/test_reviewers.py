@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from memenvs.baselines.report import markup, sheets, tables
+from memenvs.baselines.report.comparison import sweeps
 from memenvs.baselines.report.drawing import styles_of
 from memenvs.baselines.report.figures import all_figures
-from memenvs.baselines.report.sweeps import sweeps
 from memenvs.cli import main
 from tests.baselines.report.helpers import compared, runs
 

@@ -7,7 +7,7 @@ import torch
 from gymnasium import spaces
 
 from memenvs.baselines import MemoryPPO, load_agent
-from memenvs.baselines.config.spaces import space_from_record, space_record
+from memenvs.baselines.config.folder import space_from_record, space_record
 from memenvs.baselines.runs.resolving import planned_run
 from memenvs.baselines.runs.training import train_run
 from tests.baselines.toys import MAZE, OWN_CORE, TINY, same_weights

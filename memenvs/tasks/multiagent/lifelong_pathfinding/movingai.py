@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from memenvs.engine import Array
+from memenvs.support.checks import suggestion
 from memenvs.support.files import PathLike, read_text
-from memenvs.support.names import suggestion
 
 MAX_SIDE = 8192
 MAX_CELLS = 2**22

@@ -12,13 +12,12 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from memenvs.baselines.language.account import Account
-from memenvs.baselines.language.budget import Budget, Stopped
-from memenvs.baselines.language.episode import Episode
+from memenvs.baselines.language.account import Account, Budget, Stopped
+from memenvs.baselines.language.episode import Conversation
 from memenvs.baselines.language.folder import CONTROL, LASTING, Transcript
 from memenvs.baselines.language.memories.llm import Messages
 from memenvs.baselines.language.models import EndpointUnusable, FunctionModel, Model, RequestFailed
-from memenvs.baselines.language.plan import Games, Plan
+from memenvs.baselines.language.setups import ChatSetup, Games
 
 LOSSES_TO_STOP = 8  # episodes in a row, with no good reply between: the endpoint is down
 GRACE_SECONDS = 2.0  # after Ctrl-C, for replies that are on their way
@@ -27,7 +26,7 @@ GRACE_SECONDS = 2.0  # after Ctrl-C, for replies that are on their way
 class Player:
     """Plays episodes in one thread. With no model, the task's solver plays."""
 
-    def __init__(self, plan: Plan, model: Model | None, budget: Budget, folder: Path) -> None:
+    def __init__(self, plan: ChatSetup, model: Model | None, budget: Budget, folder: Path) -> None:
         self._plan, self._budget, self._folder = plan, budget, folder
         self._model = model or FunctionModel(self._as_the_solver)
         self._solves = model is None
@@ -49,7 +48,7 @@ class Player:
         game.wrap(store, lasting=bool(stream))
         if self._solves:
             game.follow_solver()
-        self._episode = Episode(game, self._account, plan.run.moves, self._store)
+        self._episode = Conversation(game, self._account, plan.run.moves, self._store)
         self._episode.play(level.seed)
 
     def close(self) -> None:
@@ -65,11 +64,16 @@ class Player:
         return self._episode.wording.saying(self._episode.game.witness.advice)
 
 
-class Team:
+class ChatThreads:
     """`finished` grows as episodes end. The budget says why the rest, if any, did not."""
 
     def __init__(
-        self, plan: Plan, model: Model | None, budget: Budget, folder: Path, done: Collection[int]
+        self,
+        plan: ChatSetup,
+        model: Model | None,
+        budget: Budget,
+        folder: Path,
+        done: Collection[int],
     ) -> None:
         self._make_player = functools.partial(Player, plan, model, budget, folder)
         self._budget, self._in_order = budget, plan.run.stream == LASTING

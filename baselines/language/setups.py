@@ -5,17 +5,63 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+import gymnasium as gym
 
 from memenvs import registry
 from memenvs.baselines.language.catalogue import MemoryChoice, MemoryLike, choose_memory
 from memenvs.baselines.language.folder import CONTROL, LASTING, ChatRun
-from memenvs.baselines.language.game import Game
-from memenvs.baselines.language.levels import SEEDS, Level, Levels, is_suite, suite_dials
+from memenvs.baselines.language.game import ChatGame
 from memenvs.baselines.language.wording import MOVES
-from memenvs.engine.seeds import MAX_EPISODES, checked_seed
-from memenvs.support.ranges import checked_flag, checked_integer
+from memenvs.engine.seeds import (
+    EVALUATION_START,
+    MAX_EPISODES,
+    TUNING_START,
+    checked_seed,
+    training_seed,
+)
+from memenvs.lifelong.suites import SuiteTask, make_suite
+from memenvs.support.checks import checked_flag, checked_integer
 from memenvs.wrappers import Memory
+
+SEEDS = ("evaluation", "tuning", "training")
+_SUITE_DIALS = {"tasks": None, "suite_seed": 0, "episodes_per_task": 4}
+
+
+class Level(NamedTuple):
+    id: str
+    dials: Mapping[str, Any]
+    seed: int
+
+
+def is_suite(env_id: str) -> bool:
+    return env_id in registry.ids("lifelong")
+
+
+def suite_dials(dials: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a lifelong id, with defaults. Any others go to each of its tasks."""
+    return _SUITE_DIALS | dict(dials)
+
+
+class Levels:
+    """Seeds in order, each `trials` times. A suite's tasks take turns, and then begin again."""
+
+    def __init__(self, run: ChatRun) -> None:
+        self._trials, self._stay = run.trials, 1
+        self._tasks: tuple[SuiteTask, ...] = (SuiteTask(run.id, run.dials),)
+        if is_suite(run.id):
+            dials = dict(run.dials)
+            stay = dials.pop("episodes_per_task")
+            self._stay = checked_integer("episodes_per_task", stay, 1, MAX_EPISODES)
+            self._tasks = make_suite(gym.spec(run.id).kwargs["suite"], **dials).tasks
+        starts = {"evaluation": EVALUATION_START, "tuning": TUNING_START}
+        self._first_seed = starts.get(run.seeds) or training_seed(run.seed)
+
+    def __getitem__(self, episode: int) -> Level:
+        number = episode // self._trials
+        task = self._tasks[number // self._stay % len(self._tasks)]
+        return Level(task.id, task.dials, self._first_seed + number)
 
 
 class Blank:
@@ -32,7 +78,7 @@ class Blank:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ChatSetup:
     """What is played and how it is shown. `run` does not name a model yet."""
 
     run: ChatRun
@@ -41,17 +87,19 @@ class Plan:
     episodes: int
 
     @property
-    def control(self) -> Plan:
+    def control(self) -> ChatSetup:
         """The same episodes, each with an empty memory."""
         return dataclasses.replace(self, run=dataclasses.replace(self.run, stream=CONTROL))
 
-    def game(self, level: Level) -> Game:
-        """With a stand-in for the store, which `Game.wrap` replaces."""
+    def game(self, level: Level) -> ChatGame:
+        """With a stand-in for the store, which `ChatGame.wrap` replaces."""
         store: Memory | None = Blank() if self.choice.store else None
-        return Game(level.id, level.dials, self.choice, merge_idle=self.run.merge_idle, store=store)
+        return ChatGame(
+            level.id, level.dials, self.choice, merge_idle=self.run.merge_idle, store=store
+        )
 
 
-def make_plan(
+def make_setup(
     id: str,
     *,
     memory: MemoryLike,
@@ -64,7 +112,7 @@ def make_plan(
     merge_idle: bool = False,
     stream: bool = False,
     trials: int = 1,
-) -> Plan:
+) -> ChatSetup:
     """The keywords are those of `chat`."""
     env_id, choice = (
         registry.entry(registry.resolve(id)).id,
@@ -97,7 +145,7 @@ def make_plan(
     )
     if checked_integer("episodes", episodes, 1, MAX_EPISODES) % run.trials:
         raise ValueError(f"episodes counts every trial, so it must be a multiple of {run.trials}")
-    plan = Plan(run, choice, Levels(run), int(episodes))
+    plan = ChatSetup(run, choice, Levels(run), int(episodes))
     trial = plan.game(plan.levels[0])  # refuses bad settings, and compiles
     with trial.env:
         trial.env.reset(seed=0)
@@ -111,12 +159,12 @@ def make_plan(
 class Games:
     """One thread's environment, which is made again when a suite moves on to its next task."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: ChatSetup) -> None:
         self._plan = plan
-        self._game: Game | None = None
+        self._game: ChatGame | None = None
         self._task: Any = None
 
-    def at(self, level: Level) -> Game:
+    def at(self, level: Level) -> ChatGame:
         if self._game is None or self._task != (level.id, level.dials):
             self.close()
             self._game, self._task = self._plan.game(level), (level.id, level.dials)

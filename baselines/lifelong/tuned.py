@@ -13,7 +13,7 @@ STORED_BUDGET = 1_000_000  # bytes beyond one network, on Skills
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class Tuned:
     """Each value lies over those of the Fetch suites, and under what the user gives."""
 
     steps_per_task: int = 40_000
@@ -23,7 +23,7 @@ class Recipe:
     methods: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
-SKILLS = Recipe(
+SKILLS = Tuned(
     steps_per_task=SKILLS_STEPS,
     episodes=100,
     num_envs=80,
@@ -58,7 +58,7 @@ SKILLS = Recipe(
         },
     },
 )
-MIXED = Recipe(
+MIXED = Tuned(
     steps_per_task=200_000,
     episodes=100,
     num_envs=60,
@@ -80,6 +80,6 @@ MIXED = Recipe(
 )
 
 
-def recipe_for(suite: str, masks: bool) -> Recipe:
+def tuned_for(suite: str, masks: bool) -> Tuned:
     """Mixed was tuned with masks. Without them it has the settings of the Fetch suites."""
-    return SKILLS if suite == "Skills" else MIXED if suite == "Mixed" and masks else Recipe()
+    return SKILLS if suite == "Skills" else MIXED if suite == "Mixed" and masks else Tuned()
