@@ -20,28 +20,26 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from memenvs import registry
-from memenvs.baselines.config.folder import CONFIG
-from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.config.folder import CONFIG, MODEL
+from memenvs.baselines.config.run import CURRICULUM, STRUCTURE, TEACHER, Parent, RunConfig
 from memenvs.baselines.config.settings import IMITATION
 from memenvs.baselines.networks.tensors import torch_threads
 from memenvs.baselines.reference.shipped import AGENTS, RECIPES
 from memenvs.baselines.results import published as stored
 from memenvs.baselines.results.folders import read_run
 from memenvs.baselines.results.records import Results, Run
-from memenvs.baselines.runs import aids
 from memenvs.baselines.runs.agents import load_agent
-from memenvs.baselines.runs.resolving import recipe_phases
+from memenvs.baselines.runs.resolving import recipe_phases, resolve
 from memenvs.baselines.runs.training import stored_config, train_phases, train_run
-from memenvs.evaluation.identity import Configuration
 from memenvs.evaluation.results import RESULT_FILE
 from memenvs.support.files import write_atomically
-from tools.publish import SHIPPED_FILES
 from tools.scores import built_in_ids
 
 NAME = "agents"
 SEEDS = (0, 1, 2)
 REFERENCE, WIPED, PLAIN, SECOND, WITHOUT = "reference", "wiped", "plain", "second", "without"
 ROLES = (REFERENCE, PLAIN, WITHOUT, SECOND)
+SHIPPED_FILES = (CONFIG, MODEL, RESULT_FILE)
 MAX_BYTES = 25_000_000  # of all shipped weights
 
 
@@ -64,14 +62,15 @@ def ids() -> list[str]:
     return [one for one in built_in_ids() if (RECIPES / f"{one.partition('/')[2]}.toml").exists()]
 
 
-def identity(phases: Sequence[RunConfig]) -> Configuration:
-    """The configuration of the last run of these."""
-    return phases[-1].configuration(vars(identity(phases[:-1])) if phases[1:] else None)
+def chained(phases: Sequence[RunConfig]) -> RunConfig:
+    """The last of these runs, each the child of the one before."""
+    parent = Parent(run=chained(phases[:-1])) if phases[1:] else None
+    return dataclasses.replace(phases[-1], parent=parent)
 
 
 def without(aid: str, phases: Sequence[RunConfig]) -> list[RunConfig]:
     """The same steps with one aid taken out. With no teacher, the task's usual PPO takes them."""
-    if aid == aids.TEACHER:
+    if aid == TEACHER:
         first = next(run for run in phases if run.algo == IMITATION)
         kept = ("hidden_size", "structure", "object_size", "hidden_coef", "hidden_parts")
         change: dict[str, Any] = {
@@ -80,10 +79,10 @@ def without(aid: str, phases: Sequence[RunConfig]) -> list[RunConfig]:
             "curriculum": first.curriculum,
             "steps": sum(run.steps or 0 for run in phases),
         }
-        return [dataclasses.replace(phases[-1], **change).resolved()]
-    if aid == aids.CURRICULUM:
+        return [resolve(dataclasses.replace(phases[-1], **change))]
+    if aid == CURRICULUM:
         return [dataclasses.replace(run, curriculum={}) for run in phases]
-    off = {"structure": False} if aid == aids.STRUCTURE else {"hidden_coef": 0.0}
+    off = {"structure": False} if aid == STRUCTURE else {"hidden_coef": 0.0}
     return [dataclasses.replace(run, settings={**run.settings, **off}) for run in phases]
 
 
@@ -91,7 +90,7 @@ def jobs(env_id: str) -> Iterator[Job]:
     for seed in SEEDS:
         yield Job(env_id, REFERENCE, seed, recipe_phases(REFERENCE, id=env_id, seed=seed))
     phases = recipe_phases(REFERENCE, id=env_id)
-    used = aids.aids_of(identity(phases))
+    used = chained(phases).aids
     if used:
         yield Job(env_id, PLAIN, 0, [])
     for aid in used:
@@ -103,7 +102,7 @@ def jobs(env_id: str) -> Iterator[Job]:
 def plain_run(env_id: str, steps: int) -> RunConfig:
     """What `memenvs train` does with the reference agent's core."""
     core = recipe_phases(REFERENCE, id=env_id)[-1].core
-    return RunConfig(id=env_id, core=core, steps=steps).resolved()
+    return resolve(RunConfig(id=env_id, core=core, steps=steps))
 
 
 def plain_steps(env_id: str, seconds: float) -> int:
@@ -121,7 +120,10 @@ def run_of(job: Job, runs: Sequence[Run]) -> Run | None:
     for run in runs:
         if (run.id, run.name, run.seed, run.tuning) == (job.id, job.name, job.seed, False):
             phases = job.phases or [plain_run(job.id, run.budget or 1)]
-            if run.configuration == identity(phases) and run.episodes == phases[-1].episodes:
+            if (
+                run.configuration == chained(phases).configuration
+                and run.episodes == phases[-1].episodes
+            ):
                 return run
     return None
 

@@ -47,6 +47,11 @@ def _link(env_id: str) -> str:
     return f"[{title}](tasks/{title}.md)"
 
 
+def _teacher(run: Run) -> str | None:
+    phases = run.config.lineage if run.config else []
+    return next((f"`{p.settings['teacher']}`" for p in phases if "teacher" in p.settings), None)
+
+
 def _trained() -> list[tuple[str, list[Run]]]:
     return [(one, own) for one in agents.ids() if (own := runs(one, agents.REFERENCE))]
 
@@ -100,7 +105,7 @@ def ablations() -> Rows:
     rows: list[Sequence[Any]] = [
         (
             _link(one),
-            f"`{own[0].parent['settings']['teacher']}`" if own[0].parent else None,
+            _teacher(own[0]),
             own[0].score,
             *(cell(one, own[0], aid) for aid in AIDS),
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memenvs import registry
 from memenvs.support.files import read_json
-from memenvs.support.records import read_record
+from memenvs.support.records import convert
 from tools import scores
 
 ATTACKS = scores.FILE.with_name("last_four.json")
@@ -55,7 +55,7 @@ def later_ids() -> list[str]:
 
 
 def attacks() -> dict[str, Attack]:
-    return read_record(ATTACKS, Attacks, 1).ids
+    return convert(read_json(ATTACKS), Attacks, ATTACKS).ids
 
 
 def closed(env_id: str) -> Closed:
