@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
+from memenvs.engine.families import FAMILIES, LISTED_ON_REQUEST
 from memenvs.support.checks import suggestion
 from memenvs.support.plugins import import_named, load
 
 if TYPE_CHECKING:
     from memenvs.engine.task import Task
 
-FAMILIES = ("rewriting", "recall", "text", "knapsack")
-LISTED_ON_REQUEST = ("probe", "lifelong", "skill", "multiagent", "code")
-SINGLE_AGENT = (*FAMILIES, "probe", "skill")  # the families that `gym.make` runs on the engine
 PRESETS = ("Easy", None, "Hard")
 
 # Package under memenvs.tasks -> task name -> the modules that define TASK, from version 0 up.
@@ -109,7 +107,9 @@ def register(task: Task[Any], namespace: str = "user") -> list[str]:
     The ids are `<namespace>/<Name>-v<version>`, with one more for each preset. The namespace
     "memenvs" is reserved, so that a later release cannot collide with your names.
     """
-    if not isinstance(task, load("memenvs.engine.task:Task")):
+    from memenvs.engine.task import Task  # it imports Numba
+
+    if not isinstance(task, Task):
         raise TypeError(f"register takes a memenvs.engine.Task, not {type(task).__name__}")
     if namespace == "memenvs" or not re.fullmatch(r"\w+", namespace):
         raise ValueError(f"namespace must be one word other than 'memenvs', not {namespace!r}")

@@ -38,7 +38,7 @@ def source_files():
     return [path for path in paths if path.is_file() and "__pycache__" not in path.parts]
 
 
-def imported_names(path):
+def imported_names(path, entry_points=True):
     package = installed_name(path).split("/")[:-1]
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
@@ -47,7 +47,7 @@ def imported_names(path):
             base = package[: len(package) + 1 - node.level] if node.level else []
             base += node.module.split(".") if node.module else []
             yield from ([*base, alias.name] for alias in node.names)
-        elif isinstance(node, ast.Constant) and re.match(r"memenvs[\w.]*:\w", str(node.value)):
+        elif entry_points and re.match(r"memenvs[\w.]*:\w", str(getattr(node, "value", ""))):
             yield node.value.partition(":")[0].split(".")  # an entry point
 
 
@@ -81,7 +81,8 @@ def test_no_modules_import_one_another_in_a_circle():
     graph = {}
     for name, path in modules.items():
         named = [
-            [".".join(parts[:end]) for end in (len(parts), -1)] for parts in imported_names(path)
+            [".".join(parts[:end]) for end in (len(parts), -1)]
+            for parts in imported_names(path, False)
         ]
         found = {next((one for one in pair if one in modules), None) for pair in named}
         graph[name] = found - {None, name}

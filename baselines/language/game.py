@@ -12,6 +12,7 @@ from memenvs import registry
 from memenvs.baselines.language.catalogue import MemoryChoice, MemoryLike, choose_memory
 from memenvs.baselines.language.memories.llm import LLM
 from memenvs.engine.env import TaskEnv
+from memenvs.engine.families import SINGLE_AGENT
 from memenvs.engine.players import Agent, ReferenceAgent
 from memenvs.engine.rules import NO_MOVE
 from memenvs.tasks.knapsack import PersistentAgent, StatelessAgent
@@ -74,7 +75,7 @@ class ChatGame:
         store: Memory | None = None,
     ) -> None:
         family = registry.entry(env_id).family
-        if family not in (*registry.SINGLE_AGENT, "code"):
+        if family not in (*SINGLE_AGENT, "code"):
             raise ValueError(
                 f"a model plays single-agent tasks and the code environment, not a {family} id"
             )

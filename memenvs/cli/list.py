@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import memenvs
-from memenvs import registry
 from memenvs.cli.common import print_table
+from memenvs.engine.families import FAMILIES, LISTED_ON_REQUEST
 
 
 def main(family: str | None = None, latest: bool = False) -> None:
@@ -15,6 +15,6 @@ def main(family: str | None = None, latest: bool = False) -> None:
             multiagent or code.
         latest: Only each task's newest version.
     """
-    families = [family] if family else [*registry.FAMILIES, *registry.LISTED_ON_REQUEST]
+    families = [family] if family else [*FAMILIES, *LISTED_ON_REQUEST]
     rows = [(env_id, name) for name in families for env_id in memenvs.ids(name, latest=latest)]
     print_table(("Id", "Family"), rows)

@@ -9,7 +9,7 @@ import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property as derived
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -102,6 +102,9 @@ class Dials:
 
     def check(self) -> None:
         """Override to raise ValueError for dials that do not fit together."""
+
+
+D = TypeVar("D", bound=Dials)
 
 
 @per_class

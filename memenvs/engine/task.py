@@ -5,20 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol
 
 import numpy as np
 
 from memenvs.engine.columns import Each, Part, Parts
-from memenvs.engine.dials import Dials, dial_specs
+from memenvs.engine.dials import D, dial_specs
+from memenvs.engine.families import SINGLE_AGENT
 from memenvs.engine.state import Array, Observation, State, scalar_fields
 from memenvs.engine.structure import Structure
-from memenvs.registry import SINGLE_AGENT
-
-if TYPE_CHECKING:
-    from memenvs.engine.words import Words
-
-D = TypeVar("D", bound=Dials)
+from memenvs.engine.words import Words
 
 # The kinds of memory by which reports group tasks. The grouping is ours, not a measurement.
 KINDS = ("retention", "rewriting", "order", "binding", "evidence", "search", "tracking")

@@ -8,8 +8,8 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic
 
+from memenvs.engine.dials import D
 from memenvs.engine.state import Observation
-from memenvs.engine.task import D
 
 MAX_COMMAND = 1000  # characters; longer text is answered without being read
 _ARTICLES = frozenset({"a", "an", "the"})

@@ -12,6 +12,7 @@ import gymnasium as gym
 
 from memenvs import registry
 from memenvs.engine.batch import Batch
+from memenvs.engine.families import SINGLE_AGENT
 from memenvs.engine.setup import Setup
 from memenvs.lifelong.checks import MAX_TASKS
 from memenvs.support.checks import checked_integer, suggestion
@@ -87,7 +88,7 @@ class SuiteTask:
             entry = registry.entry(self.id)
         except ValueError:
             return None
-        if entry.family not in registry.SINGLE_AGENT:
+        if entry.family not in SINGLE_AGENT:
             raise ValueError(f"{self.id} is of the {entry.family} family and cannot join a suite")
         return Setup(self.id, self.dials)
 

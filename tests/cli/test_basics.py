@@ -1,9 +1,9 @@
 import pytest
 
 import memenvs
-from memenvs import registry
 from memenvs.cli import COMMANDS, main
 from memenvs.cli.common import parse_settings
+from memenvs.engine.families import FAMILIES, LISTED_ON_REQUEST
 
 
 def test_list_shows_every_id(capsys):
@@ -11,7 +11,7 @@ def test_list_shows_every_id(capsys):
     assert set(memenvs.ids() + memenvs.ids("lifelong")) <= set(capsys.readouterr().out.split())
 
 
-@pytest.mark.parametrize("family", registry.FAMILIES + registry.LISTED_ON_REQUEST)
+@pytest.mark.parametrize("family", FAMILIES + LISTED_ON_REQUEST)
 def test_describe_works_on_every_family(family, capsys):
     assert main(["describe", memenvs.ids(family)[0]]) == 0
     assert len(capsys.readouterr().out) > 300

@@ -16,6 +16,7 @@ import memenvs
 from examples import jax_ppo
 from memenvs import registry
 from memenvs.engine import PLAYING, WON, Dials, State, Task, below, dial, rule
+from memenvs.engine.families import SINGLE_AGENT
 from memenvs.interop.jax import EnvParams, evaluation_keys, make, xla
 from tests.contract.support import EASY_IDS
 
@@ -147,7 +148,7 @@ def assert_same_episodes(cases):
 
 def test_every_task_plays_the_episodes_of_gymnasium(own_id):
     families = {registry.entry(env_id).family for env_id in EASY_IDS}
-    assert families == set(registry.SINGLE_AGENT) - {"skill"}  # which has no Easy id
+    assert families == set(SINGLE_AGENT) - {"skill"}  # which has no Easy id
     cases = [(env_id, "array") for env_id in EASY_IDS]
     assert_same_episodes([*cases, (MAZE, "state"), (own_id, "array")])
 

@@ -27,7 +27,7 @@ from memenvs.engine import (
     array,
     rule,
 )
-from memenvs.engine.task import D
+from memenvs.engine.dials import D
 
 COLOURS = ("red", "green", "blue", "yellow")
 VALUES = len(COLOURS)  # an item's value is one of the first four flags

@@ -49,7 +49,7 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("env_id", [memenvs.ids(family)[0] for family in memenvs.registry.FAMILIES])
+@pytest.mark.parametrize("env_id", [memenvs.ids(family)[0] for family in memenvs.FAMILIES])
 def test_a_noisy_solver_replays_with_the_hidden_state_beside_it(env_id):
     dataset = write_dataset(env_id, episodes=3, noise=0.2)
     assert_replays(dataset)
