@@ -28,7 +28,7 @@ _TASKS = {
     "recall": {
         "MemoryChain": ["memory_chain"],
         "Ballet": ["ballet"],
-        "WordLearning": ["word_learning", "word_learning_v1"],
+        "WordLearning": ["word_learning", "word_learning.v1"],
         "OrderRecall": ["order_recall"],
         "RepeatingBandit": ["repeating_bandit"],
         "ScavengerMaze": ["scavenger_maze", "scavenger_maze.v1"],
@@ -40,7 +40,7 @@ _TASKS = {
         "Cooking": ["cooking"],
         "Chronicle": ["chronicle"],
     },
-    "knapsack": {"OpaqueKnapsack": ["opaque_knapsack"]},
+    "knapsack": {"OpaqueKnapsack": [""]},  # the package itself
     "multiagent": {"LifelongPathfinding": ["lifelong_pathfinding"], "CueRelay": ["cue_relay"]},
     "probes": {
         "Distraction": ["distraction"],
@@ -177,7 +177,7 @@ def register_built_in() -> None:
         family = "probe" if package == "probes" else package
         for name, modules in tasks.items():
             for version, module in enumerate(modules):
-                task = f"memenvs.tasks.{package}.{module}:TASK"
+                task = f"memenvs.tasks.{package}.{module}".rstrip(".") + ":TASK"
                 _add_task("memenvs", name, version, family, task, PRESETS)
     _add_task("memenvs", "Skill", 0, "skill", "memenvs.tasks.skill:TASK", [None])
     for suite in _LIFELONG_SUITES:

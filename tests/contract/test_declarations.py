@@ -9,6 +9,7 @@ from memenvs.engine.batch import Batch
 from memenvs.engine.players import ReferenceAgent
 from memenvs.engine.setup import Setup
 from memenvs.engine.task import KINDS
+from memenvs.render.scenes import scene_of
 from tests.contract.support import DEFAULT_IDS, IDS, PROBE_IDS, TEAM_IDS, over
 from tests.render.support import variants
 
@@ -44,7 +45,7 @@ def test_a_task_agrees_with_its_id_and_declares_its_kind_and_scene(env_id):
     task = setup.task
     assert (task.name, task.family, task.version) == (entry.name, entry.family, entry.version)
     assert task.kind_at(setup.dials) in KINDS
-    assert task.scene.startswith("memenvs.tasks.")  # a string, so that stepping loads no drawing
+    assert task.scene and scene_of(setup)
     assert env_id not in PROBE_IDS or (task.answer and task.ladder and not task.mask)
 
 

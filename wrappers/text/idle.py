@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import Observation
-from memenvs.tasks.recall.fetch.dials import Action as FetchAction
-from memenvs.tasks.recall.fetch.dials import FetchDials
+from memenvs.tasks.recall.fetch.rules import Action as FetchAction
+from memenvs.tasks.recall.fetch.rules import FetchDials
 from memenvs.tasks.recall.fetch.scene import scene_in
 from memenvs.tasks.rewriting import endless_tmaze
 from memenvs.tasks.text.world.dials import WorldDials

@@ -38,7 +38,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -58,7 +58,23 @@ from memenvs.engine import (
     dial,
     rule,
 )
+from memenvs.engine.setup import Setup
 from memenvs.engine.words import counted, join
+from memenvs.render import style
+from memenvs.render.blocks import (
+    EMPTY,
+    FOG,
+    Beside,
+    Block,
+    Meter,
+    Tile,
+    cards,
+    described,
+    swatch,
+    track,
+)
+from memenvs.render.scenes import Scene
+from memenvs.render.stencil import Stencil
 
 COLOURS = ("blue", "orange", "green", "pink", "yellow", "red", "cyan", "grey")
 SCOUT, RUNNER = range(2)  # the agents, and the first two observed flags
@@ -255,6 +271,48 @@ class RelayWords(Words[RelayDials]):
         return observation
 
 
+# The picture. What each member has before it, and the two things to be remembered.
+MEETING_PLACE = Tile("cross", style.PURPLE)
+GATE = Tile("arch", style.WALL)
+
+
+def _colour(action: int, shape: str, blank: Tile = FOG) -> Tile:
+    return swatch(COLOURS[action - 1], shape) if action else blank
+
+
+def seen(setup: Setup, observation: Observation) -> list[Block]:
+    blocks: list[Block] = []
+    for own in np.atleast_2d(observation):
+        title, shape = ("Scout", "diamond") if own[SCOUT] else ("Runner", "disc")
+        blank = GATE if own[AT_GATE] else MEETING_PLACE if own[MEETING] else FOG
+        card = cards([_colour(colour_in(own), shape, blank)], title, side=110)
+        blocks.append(Beside([card], [described(setup, own)], 0.36))
+    return blocks
+
+
+def truth(setup: Setup, state: Any) -> list[Block]:
+    dials = setup.dials
+    cue, signal = _colour(state.cue, "diamond"), _colour(state.signal, "disc", EMPTY)
+    held = Beside([cards([cue], "The latest cue", 110)], [cards([signal], "The last signal", 110)])
+    if state.heading_to_gate:
+        way = (dials.runner_delay, signal, GATE, "The runner heads for the gate")
+    elif state.cues_left:
+        way = (dials.scout_delay, cue, Tile(label="?"), "The scout heads for a new cue")
+    else:
+        way = (dials.scout_delay, cue, MEETING_PLACE, "The scout heads for a meeting")
+    path = track(way[0] - state.steps_left, *way)._replace(side=32)
+    return [held, path, Meter("Right gates", state.right, dials.gates)]
+
+
+def stencil(setup: Setup) -> Stencil:
+    sheet = Stencil()
+    shapes = ("star", "disc", "cross", "arch", "tick", "wrong")  # in the order of the flags
+    sheet.lamps(0, FIRST_COLOUR, shapes=shapes, side=9)
+    colours = [style.NAMED[name] for name in COLOURS]
+    sheet.lamps(FIRST_COLOUR, setup.dials.colours, colours, side=9)
+    return sheet
+
+
 TASK = Task(
     name="CueRelay",
     family="multiagent",
@@ -309,5 +367,5 @@ TASK = Task(
     },
     ceiling=lambda dials: 1 / dials.colours,
     words=RelayWords,
-    scene="memenvs.tasks.multiagent.cue_relay_picture:SCENE",
+    scene=Scene(seen, truth, stencil),
 )

@@ -31,9 +31,12 @@ from dataclasses import dataclass
 
 from memenvs.engine import Dials, Ladder, Observation, Part, below, dial, rule
 from memenvs.engine.words import counted, join
+from memenvs.tasks.probes import picture
+from memenvs.tasks.probes.controls import LAST_ITEM, last_four_steps
 from memenvs.tasks.probes.quiz import (
     COLOUR,
     COLOURS,
+    MARK,
     NOTHING,
     QUESTION,
     VALUES,
@@ -46,9 +49,6 @@ from memenvs.tasks.probes.quiz import (
     seen,
     show,
 )
-from memenvs.tasks.probes.tricks import LAST_ITEM, last_four_steps
-
-MARK = VALUES
 
 
 @dataclass(frozen=True)
@@ -129,5 +129,5 @@ TASK = probe(
     solver=Solver,
     controls={"last_item": LAST_ITEM, "last_four_steps": last_four_steps(Solver)},
     words=DistractionWords,
-    scene="memenvs.tasks.probes.pictures:DISTRACTION",
+    scene=picture.marked_cards("The cue"),
 )

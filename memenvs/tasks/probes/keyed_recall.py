@@ -48,9 +48,12 @@ from memenvs.engine import (
     shuffle,
 )
 from memenvs.engine.words import counted, join
+from memenvs.tasks.probes import picture
+from memenvs.tasks.probes.controls import LAST_ITEM, Commonest, last_four_steps
 from memenvs.tasks.probes.quiz import (
     COLOUR,
     COLOURS,
+    FIRST_KEY,
     NOTHING,
     QUESTION,
     VALUES,
@@ -65,10 +68,7 @@ from memenvs.tasks.probes.quiz import (
     seen,
     show,
 )
-from memenvs.tasks.probes.tricks import LAST_ITEM, Commonest, last_four_steps
 from memenvs.tasks.recall.common import deal
-
-FIRST_KEY = VALUES
 
 
 @dataclass(frozen=True)
@@ -192,5 +192,5 @@ TASK = probe(
         "last_four_steps": last_four_steps(Solver),
     },
     words=RecallWords,
-    scene="memenvs.tasks.probes.pictures:KEYED_RECALL",
+    scene=picture.BOXES,
 )

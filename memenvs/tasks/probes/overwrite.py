@@ -54,10 +54,13 @@ from memenvs.engine import (
     shuffle,
 )
 from memenvs.engine.words import counted, join
-from memenvs.tasks.probes.keyed_recall import FIRST_KEY, box_questions
+from memenvs.tasks.probes import picture
+from memenvs.tasks.probes.controls import LAST_ITEM, last_four_steps
+from memenvs.tasks.probes.keyed_recall import box_questions
 from memenvs.tasks.probes.quiz import (
     COLOUR,
     COLOURS,
+    FIRST_KEY,
     NOTHING,
     QUESTION,
     VALUES,
@@ -72,7 +75,6 @@ from memenvs.tasks.probes.quiz import (
     seen,
     show,
 )
-from memenvs.tasks.probes.tricks import LAST_ITEM, last_four_steps
 from memenvs.tasks.recall.common import deal
 
 EMPTY = VALUES  # the fifth answer
@@ -258,5 +260,5 @@ TASK = probe(
         "last_four_steps": last_four_steps(Solver),
     },
     words=OverwriteWords,
-    scene="memenvs.tasks.probes.pictures:OVERWRITE",
+    scene=picture.BOXES,
 )

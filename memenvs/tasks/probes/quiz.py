@@ -31,6 +31,7 @@ from memenvs.engine.dials import D
 
 COLOURS = ("red", "green", "blue", "yellow")
 VALUES = len(COLOURS)  # an item's value is one of the first four flags
+MARK = FIRST_KEY = VALUES  # after the values comes one mark, or a flag for each key
 NOTHING = -1  # in place of a flag or an answer
 
 Flags = tuple[int, ...]

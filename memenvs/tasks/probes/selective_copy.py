@@ -32,10 +32,13 @@ from dataclasses import dataclass
 
 from memenvs.engine import Control, Dials, Ladder, Observation, Part, below, dial, rule
 from memenvs.engine.words import counted, join
-from memenvs.tasks.probes.distraction import MARK, card_sentences
+from memenvs.tasks.probes import picture
+from memenvs.tasks.probes.controls import LAST_ITEM, last_four_steps
+from memenvs.tasks.probes.distraction import card_sentences
 from memenvs.tasks.probes.quiz import (
     COLOUR,
     COLOURS,
+    MARK,
     NOTHING,
     QUESTION,
     VALUES,
@@ -49,7 +52,6 @@ from memenvs.tasks.probes.quiz import (
     seen,
     show,
 )
-from memenvs.tasks.probes.tricks import LAST_ITEM, last_four_steps
 
 REVEALED = 32  # the state view shows this many of the items that are still to be given
 
@@ -155,5 +157,5 @@ TASK = probe(
         "last_four_steps": last_four_steps(Solver),
     },
     words=CopyWords,
-    scene="memenvs.tasks.probes.pictures:SELECTIVE_COPY",
+    scene=picture.marked_cards("To give back"),
 )

@@ -33,14 +33,21 @@ Source:
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from memenvs.engine import Control, Dials, Ladder, Observation, Part, below, dial, rule
+from memenvs.engine.setup import Setup
 from memenvs.engine.words import counted
+from memenvs.render import style
+from memenvs.render.blocks import FOG, Block, Board, Tile, cards, described
+from memenvs.render.scenes import Scene
+from memenvs.render.stencil import BRIGHT, Stencil
+from memenvs.tasks.probes import picture
+from memenvs.tasks.probes.controls import LastItem, last_four_steps
 from memenvs.tasks.probes.quiz import (
     NOTHING,
     QUESTION,
@@ -55,7 +62,6 @@ from memenvs.tasks.probes.quiz import (
     seen,
     show,
 )
-from memenvs.tasks.probes.tricks import LastItem, last_four_steps
 
 CUPS = 4
 SWAPS = np.array(list(itertools.combinations(range(CUPS), 2)))  # their flags follow the cups'
@@ -152,6 +158,54 @@ class ShellWords(QuizWords[ShellDials]):
         return {(): "Where is the ball?", **swaps}
 
 
+# The picture.
+BALL = Tile("disc", style.RED)
+CUP = Tile("arch", style.QUIET)
+
+
+def _swap(flags: Flags, asks: bool) -> Tile:
+    if not flags:
+        return picture.ASKED if asks else FOG
+    if flags[0] < CUPS:
+        return BALL._replace(label=str(flags[0] + 1))
+    return Tile(label="-".join(str(cup + 1) for cup in SWAPS[flags[0] - CUPS]))
+
+
+def _cups(tiles: Sequence[Tile], title: str = "") -> Board:
+    numbered = [tile._replace(caption=str(cup + 1)) for cup, tile in enumerate(tiles)]
+    return cards(numbered, title, side=72)
+
+
+def _ball(setup: Setup, state: Any) -> Board:
+    ball = ball_now(state, setup.dials)
+    return _cups([BALL if cup == ball else CUP for cup in range(CUPS)], "The ball")
+
+
+def _seen_cups(setup: Setup, observation: Observation) -> list[Block]:
+    tiles = [CUP] * CUPS
+    for flag in flags_of(observation):
+        if flag < CUPS:
+            tiles[flag] = BALL
+        else:
+            left, right = SWAPS[flag - CUPS]
+            tiles[left], tiles[right] = (Tile(way, ground=style.LIT) for way in ("right", "left"))
+    return [_cups(tiles), described(setup, observation, 18)]
+
+
+def _cup_stencil(setup: Setup) -> Stencil:
+    """The cups, and below them a bar between the two that change places."""
+    sheet = Stencil()
+    sheet.lamps(0, CUPS, [style.RED], ["disc"], picture.LAMP)
+    top = sheet.bottom + 2
+    for swap, (left, right) in enumerate(SWAPS.tolist()):
+        sheet.flag(
+            CUPS + swap,
+            (top, left * picture.LAMP + 2, 6, (right - left) * picture.LAMP + 4),
+            BRIGHT,
+        )
+    return picture.with_question(sheet, setup)
+
+
 TASK = probe(
     name="ShellGame",
     kind=lambda dials: "tracking" if dials.swaps else "retention",
@@ -175,5 +229,5 @@ TASK = probe(
         "last_four_steps": last_four_steps(Solver),
     },
     words=ShellWords,
-    scene="memenvs.tasks.probes.pictures:SHELL_GAME",
+    scene=Scene(_seen_cups, picture.stream(_swap, _ball), _cup_stencil),
 )

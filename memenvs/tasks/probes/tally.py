@@ -36,7 +36,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -53,6 +53,13 @@ from memenvs.engine import (
     dial,
     rule,
 )
+from memenvs.engine.setup import Setup
+from memenvs.render import style
+from memenvs.render.blocks import FOG, Board, Tile, cards
+from memenvs.render.scenes import Scene
+from memenvs.render.stencil import BRIGHT, SMALLEST_SIDE, Stencil
+from memenvs.tasks.probes import picture
+from memenvs.tasks.probes.controls import last_four_steps
 from memenvs.tasks.probes.quiz import (
     NOTHING,
     QUESTION,
@@ -68,7 +75,6 @@ from memenvs.tasks.probes.quiz import (
     seen,
     show,
 )
-from memenvs.tasks.probes.tricks import last_four_steps
 
 LOWEST = -1  # the balance that action 0 names
 HIGHEST = LOWEST + VALUES - 1
@@ -197,6 +203,24 @@ class TallyWords(QuizWords[TallyDials]):
         return {(): "What is the balance?"}
 
 
+# The picture.
+MOVES = (Tile("down", style.ORANGE), Tile("dot", style.QUIET), Tile("up", style.BLUE))
+
+
+def _move(flags: Flags, asks: bool) -> Tile:
+    return MOVES[flags[0]] if flags else picture.ASKED if asks else FOG
+
+
+def _balance(setup: Setup, state: Any) -> Board:
+    return cards([Tile(label=str(balance_now(state)))], "The balance", side=64)
+
+
+def _move_stencil(setup: Setup) -> Stencil:
+    sheet, colours = Stencil(), [style.ORANGE, BRIGHT, style.CYAN]
+    sheet.lamps(0, len(MOVES), colours, [tile.shape for tile in MOVES], SMALLEST_SIDE // 3)
+    return picture.with_question(sheet, setup)
+
+
 TASK = probe(
     name="Tally",
     kind="evidence",
@@ -220,5 +244,5 @@ TASK = probe(
         "last_four_steps": last_four_steps(Solver),
     },
     words=TallyWords,
-    scene="memenvs.tasks.probes.pictures:TALLY",
+    scene=Scene(picture.one_card(_move), picture.stream(_move, _balance), _move_stencil),
 )

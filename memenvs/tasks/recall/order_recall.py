@@ -38,11 +38,13 @@ Source:
 from __future__ import annotations
 
 import enum
+import math
 import re
 import string
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -65,7 +67,12 @@ from memenvs.engine import (
     dial,
     rule,
 )
+from memenvs.engine.setup import Setup
 from memenvs.engine.words import counted
+from memenvs.render import style
+from memenvs.render.blocks import Block, Meter, Tile, cards, described
+from memenvs.render.scenes import Scene
+from memenvs.render.stencil import Stencil
 from memenvs.tasks.recall.common import raised
 
 LETTERS = string.ascii_uppercase
@@ -317,6 +324,54 @@ class OrderWords(Words[OrderDials]):
         return observation
 
 
+# The picture. One symbol or one question, beside the whole sequence.
+MOST_SEGMENTS = 256  # a longer sequence is shown in part
+
+
+def _spelt(symbols: Iterable[int]) -> str:
+    return "".join(LETTERS[symbol] for symbol in symbols)
+
+
+def seen(setup: Setup, observation: Observation) -> list[Block]:
+    flags = observation[: setup.dials.symbols]
+    if flags.any():
+        symbol = int(flags.argmax())
+        tile = Tile("cube", style.SERIES[symbol % len(style.SERIES)], LETTERS[symbol])
+        shown = cards([tile], "Now", side=130)
+    else:
+        pair = zip(pair_in(observation, setup.dials), ("left", "right"), strict=True)
+        tiles = [Tile(label=_spelt(segment), caption=side) for segment, side in pair]
+        shown = cards(tiles, "Now", side=130)
+    return [shown, described(setup, observation)]
+
+
+def truth(setup: Setup, state: Any) -> list[Block]:
+    dials = setup.dials
+    showing = state.position // dials.width
+    lit = {showing} if showing < dials.length else {state.left, state.right}
+    first = min(lit) // MOST_SEGMENTS * MOST_SEGMENTS
+    tiles = [
+        Tile(
+            label=_spelt(state.sequence[index].tolist()),
+            ground=style.LIT if index in lit else style.FLOOR,
+            marked=index in lit,
+            faded=index > showing,
+        )
+        for index in range(first, min(dials.length, first + MOST_SEGMENTS))
+    ]
+    sequence = cards(tiles, "The sequence", side=80, across=max(3, math.isqrt(3 * len(tiles) // 2)))
+    return [sequence, Meter("Right answers", state.correct, dials.questions)]
+
+
+def stencil(setup: Setup) -> Stencil:
+    sheet, dials = Stencil(), setup.dials
+    sheet.lamps(0, dials.symbols, style.SERIES, side=6)
+    sheet.lamps(dials.symbols, 1)
+    for place in range(2 * dials.width):
+        sheet.lamps(dials.question_start + place * dials.symbols, dials.symbols, style.SERIES)
+    return sheet
+
+
 TASK = Task(
     name="OrderRecall",
     family="recall",
@@ -359,5 +414,5 @@ TASK = Task(
     },
     ceiling=lambda dials: 0.5,
     words=OrderWords,
-    scene="memenvs.tasks.recall.order_recall_picture:SCENE",
+    scene=Scene(seen, truth, stencil),
 )

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict, deque
 
 from memenvs.engine import Control, Observation
+from memenvs.tasks.probes.controls import WINDOW
 from memenvs.tasks.probes.quiz import NOTHING, VALUES
-from memenvs.tasks.probes.tricks import WINDOW
 from memenvs.tasks.skill.rules import Card, SkillDials, card_in, used
 
 _HELD = {"always": -1, "never": 0, "late": -2}  # which of the cards that went into a box

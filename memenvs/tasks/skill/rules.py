@@ -22,8 +22,8 @@ from memenvs.engine import (
     rule,
     uniform,
 )
+from memenvs.tasks.probes.controls import WINDOW
 from memenvs.tasks.probes.quiz import NOTHING, VALUES
-from memenvs.tasks.probes.tricks import WINDOW
 
 PARTS = ("remember", "ignore", "overwrite", "use")  # the dials that make a rule
 HALVES = ("top", "bottom")

@@ -48,6 +48,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -66,8 +67,11 @@ from memenvs.engine import (
     dial,
     rule,
 )
+from memenvs.engine.setup import Setup
 from memenvs.engine.words import counted
+from memenvs.render.blocks import Block, Speech
 from memenvs.tasks.text.world import names
+from memenvs.tasks.text.world import picture as house
 from memenvs.tasks.text.world.actions import conclude, perform, report, score
 from memenvs.tasks.text.world.columns import observed_parts, revealed_parts, world_structure
 from memenvs.tasks.text.world.dials import END, ROOMS_HELP, WRITING, WorldDials
@@ -301,6 +305,23 @@ STORY = Story(
     read=read_note,
 )
 
+
+# The picture. Where the lockers are, and which one each key opens.
+def truth(setup: Setup, state: Any) -> list[Block]:
+    stock = setup.dials.stock
+    lockers = {
+        int(state.fixture_room[locker]): [stock.fixtures[locker].name.rpartition(" ")[0]]
+        for locker in range(setup.dials.rooms)
+    }
+    unused = [key for key in range(setup.dials.keys) if state.thing_room[key] != NOTHING]
+    step = "No key is left."
+    if unused:
+        step = f"The {stock.things[unused[0]].name} fits the "
+        step += f"{stock.fixtures[state.opens[unused[0]]].name}."
+    plan = house.plan(setup, state, lockers)._replace(title="Rooms and their lockers")
+    return [plan, Speech(step, 15)]
+
+
 TASK = Task(
     name="TreasureHunt",
     family="text",
@@ -338,5 +359,5 @@ TASK = Task(
     memoryless=memoryless,
     controls={"no_map": Control(NoMap, "the last note, and its last move")},
     words=functools.partial(WorldWords, story=STORY),
-    scene="memenvs.tasks.text.treasure_hunt_picture:SCENE",
+    scene=house.scene(truth),
 )

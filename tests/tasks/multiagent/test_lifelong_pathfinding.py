@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import memenvs
-from memenvs.tasks.multiagent.lifelong_pathfinding.no_memory import memoryless
+from memenvs.tasks.multiagent.lifelong_pathfinding.players import memoryless
 from memenvs.tasks.multiagent.lifelong_pathfinding.world import Action, cell_at
 from tests.contract.support import plain
 from tests.tasks.multiagent.support import episode, pathfinding, places_of, walls_of, write_map

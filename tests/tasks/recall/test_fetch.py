@@ -2,8 +2,15 @@ import numpy as np
 import pytest
 
 import memenvs
-from memenvs.tasks.recall.fetch.dials import Action
-from memenvs.tasks.recall.fetch.rules import BIN, FLOOR, SHELF, WALL, measure_distances, neighbour
+from memenvs.tasks.recall.fetch.rules import (
+    BIN,
+    FLOOR,
+    SHELF,
+    WALL,
+    Action,
+    measure_distances,
+    neighbour,
+)
 from memenvs.tasks.recall.fetch.scene import kind_of, scene_in
 from tests.tasks.recall.support import assert_hidden, started
 

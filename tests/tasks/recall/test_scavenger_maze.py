@@ -4,9 +4,9 @@ import pytest
 import memenvs
 from memenvs.engine.players import ReferenceAgent
 from memenvs.engine.setup import Setup
+from memenvs.tasks.recall.scavenger_maze.controls import Homing, Routes
 from memenvs.tasks.recall.scavenger_maze.players import DOWN, LEFT, RIGHT, UP
 from memenvs.tasks.recall.scavenger_maze.rules import FIRST_OBJECT, FLOOR, WALL
-from memenvs.tasks.recall.scavenger_maze.tricks import Homing, Routes
 from tests.tasks.recall.support import assert_hidden, started
 
 ID, LOOPED = "memenvs/ScavengerMaze-v0", "memenvs/ScavengerMaze-v1"

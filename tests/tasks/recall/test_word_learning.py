@@ -1,7 +1,7 @@
 import pytest
 
 import memenvs
-from memenvs.tasks.recall.word_learning import FAMILIAR, OBJECTS, WAIT, WORDS, scene_in
+from memenvs.tasks.recall.word_learning.rules import FAMILIAR, OBJECTS, WAIT, WORDS, scene_in
 from tests.tasks.recall.support import assert_hidden, solved, started
 
 ID = "memenvs/WordLearning-v0"

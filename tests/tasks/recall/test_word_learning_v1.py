@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from memenvs.engine.players import ReferenceAgent
-from memenvs.tasks.recall.word_learning import FAMILIAR, scene_in
+from memenvs.tasks.recall.word_learning.rules import FAMILIAR, scene_in
 from tests.tasks.recall.support import solved, started
 
 ID = "memenvs/WordLearning-v1"

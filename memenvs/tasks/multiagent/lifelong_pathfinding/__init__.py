@@ -50,7 +50,7 @@ Source:
 from __future__ import annotations
 
 from memenvs.engine import Control, Each, Part, Task
-from memenvs.tasks.multiagent.lifelong_pathfinding import no_memory, players, rules
+from memenvs.tasks.multiagent.lifelong_pathfinding import players, rules
 from memenvs.tasks.multiagent.lifelong_pathfinding.words import GridWords
 from memenvs.tasks.multiagent.lifelong_pathfinding.world import Action, Grid, GridDials
 
@@ -109,7 +109,7 @@ TASK = Task(
     survived=rules.survived,
     public=("throughput",),
     solver=players.Solver,
-    memoryless=no_memory.memoryless,
+    memoryless=players.memoryless,
     controls={"goal_only": Control(players.GoalOnly, "its goal")},
     words=GridWords,
     scene="memenvs.tasks.multiagent.lifelong_pathfinding.picture:SCENE",

@@ -51,8 +51,8 @@ import numpy as np
 
 from memenvs.engine import Array, Control, Each, Part, Structure, Task
 from memenvs.tasks.recall.fetch import rules
-from memenvs.tasks.recall.fetch.dials import KIND_SIZE, VALUES, Action, FetchDials
 from memenvs.tasks.recall.fetch.players import NoMap, Solver, ceiling, memoryless
+from memenvs.tasks.recall.fetch.rules import KIND_SIZE, VALUES, Action, FetchDials
 from memenvs.tasks.recall.fetch.words import FetchWords
 
 

@@ -20,7 +20,6 @@ from memenvs.render.blocks import (
 )
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import BRIGHT, Stencil, cell_box, cell_side
-from memenvs.tasks.recall.fetch import dials as layout
 from memenvs.tasks.recall.fetch import rules
 from memenvs.tasks.recall.fetch.scene import attributes, cells_in_sight, scene_in
 from memenvs.tasks.recall.fetch.words import kind_name
@@ -31,13 +30,13 @@ SHELF = Tile("cube", style.GREY, "?")
 
 def _thing(kind: int) -> Tile:
     colour, material, shape = attributes(kind)
-    hue, name = layout.COLOURS[colour], layout.SHAPES[shape]
-    initials = hue[0].upper() + layout.MATERIALS[material][0]
+    hue, name = rules.COLOURS[colour], rules.SHAPES[shape]
+    initials = hue[0].upper() + rules.MATERIALS[material][0]
     return Tile(SHAPE_OF.get(name, name), style.NAMED[hue], badge=initials)
 
 
 def _bin(index: int | None) -> Tile:
-    return Tile("bin", style.PURPLE, "?" if index is None else layout.BIN_LABELS[index])
+    return Tile("bin", style.PURPLE, "?" if index is None else rules.BIN_LABELS[index])
 
 
 def _room(size: int, tiles: dict[int, Tile], position: int, rest: Tile) -> Board:
@@ -46,7 +45,7 @@ def _room(size: int, tiles: dict[int, Tile], position: int, rest: Tile) -> Board
 
 
 def _order(items: list[tuple[int, int]]) -> str:
-    return "; ".join(f"{kind_name(kind)} to bin {layout.BIN_LABELS[to]}" for kind, to in items)
+    return "; ".join(f"{kind_name(kind)} to bin {rules.BIN_LABELS[to]}" for kind, to in items)
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
@@ -60,7 +59,7 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
         notes.append(f"On this shelf: {kind_name(scene.kind_here)}.")
     if scene.bin_here is not None:
         tiles[scene.position] = _bin(scene.bin_here)
-        notes.append(f"This is bin {layout.BIN_LABELS[scene.bin_here]}.")
+        notes.append(f"This is bin {rules.BIN_LABELS[scene.bin_here]}.")
     notes += ["You carry something."] * scene.carrying + ["You cannot move yet."] * scene.waiting
     return [_room(setup.dials.size, tiles, scene.position, FOG), Speech(" ".join(notes), 15)]
 
@@ -90,10 +89,10 @@ def stencil(setup: Setup) -> Stencil:
     colours = (style.WALL, style.ORANGE, style.CYAN, BRIGHT)  # in the order of the planes
     for number in range(dials.order_at):
         plane, cell = divmod(number, dials.cells)
-        box = cell_box(cell, dials.size, side, inset=int(plane == layout.PLAYER))
+        box = cell_box(cell, dials.size, side, inset=int(plane == rules.PLAYER))
         sheet.flag(number, box, colours[plane])
-    hues = [style.NAMED[name] for name in layout.COLOURS]
-    lamps = [*hues, *[style.GREY] * layout.VALUES, *[BRIGHT] * layout.VALUES]
+    hues = [style.NAMED[name] for name in rules.COLOURS]
+    lamps = [*hues, *[style.GREY] * rules.VALUES, *[BRIGHT] * rules.VALUES]
     lamps += [style.CYAN] * dials.bins
     for first in range(dials.order_at, dials.flags_at, dials.item_size):
         sheet.lamps(first, dials.item_size, lamps)

@@ -8,8 +8,7 @@ from collections.abc import Container
 import numpy as np
 
 from memenvs.engine import Observation
-from memenvs.tasks.recall.fetch.dials import Action, FetchDials
-from memenvs.tasks.recall.fetch.rules import neighbour
+from memenvs.tasks.recall.fetch.rules import Action, FetchDials, neighbour
 from memenvs.tasks.recall.fetch.scene import cells_in_sight, scene_in
 
 

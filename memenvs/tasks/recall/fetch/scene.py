@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memenvs.engine import Observation
-from memenvs.tasks.recall.fetch.dials import KIND_SIZE, VALUES, FetchDials
+from memenvs.tasks.recall.fetch.rules import KIND_SIZE, VALUES, FetchDials
 
 
 class Scene(NamedTuple):

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from memenvs.engine import Observation, Words
 from memenvs.engine.words import counted
-from memenvs.tasks.recall.fetch.dials import BIN_LABELS, COLOURS, MATERIALS, SHAPES, FetchDials
+from memenvs.tasks.recall.fetch.rules import BIN_LABELS, COLOURS, MATERIALS, SHAPES, FetchDials
 from memenvs.tasks.recall.fetch.scene import (
     Scene,
     attributes,

@@ -47,7 +47,7 @@ from __future__ import annotations
 import numpy as np
 
 from memenvs.engine import Control, Structure, Task
-from memenvs.tasks.recall.scavenger_maze import players, rules, tricks
+from memenvs.tasks.recall.scavenger_maze import controls, players, rules
 from memenvs.tasks.recall.scavenger_maze.words import HuntWords
 
 __all__ = ["TASK"]
@@ -88,10 +88,10 @@ TASK = Task(
             "a map, which is wiped whenever it reaches an object",
         ),
         "signposts": Control(
-            tricks.Signposts, "its heading, and for each pair of objects a way and a hand"
+            controls.Signposts, "its heading, and for each pair of objects a way and a hand"
         ),
         "stopwatch": Control(
-            lambda dials: tricks.Signposts(dials, stopwatch=True),
+            lambda dials: controls.Signposts(dials, stopwatch=True),
             "the same as `signposts`, and how long each hand took",
         ),
     },

@@ -31,7 +31,7 @@ from dataclasses import dataclass
 
 from memenvs.engine import Control
 from memenvs.tasks.recall.scavenger_maze import TASK as FIRST
-from memenvs.tasks.recall.scavenger_maze import tricks
+from memenvs.tasks.recall.scavenger_maze import controls
 from memenvs.tasks.recall.scavenger_maze.rules import HuntDials
 from memenvs.tasks.versions import next_version, redial
 
@@ -53,7 +53,7 @@ TASK = next_version(
     },
     controls={
         **{name: FIRST.controls[name] for name in ("last_move", "signposts", "stopwatch")},
-        "homing": Control(tricks.Homing, "where it is and where each object lies, but no wall"),
-        "routes": Control(tricks.Routes, "its shortest list of moves between each two objects"),
+        "homing": Control(controls.Homing, "where it is and where each object lies, but no wall"),
+        "routes": Control(controls.Routes, "its shortest list of moves between each two objects"),
     },
 )

@@ -45,74 +45,17 @@ Source:
 from __future__ import annotations
 
 import functools
-import re
 
 from memenvs.engine import Control, Part, Task
-from memenvs.engine.words import counted, join
 from memenvs.tasks.text.cleaning import rules
-from memenvs.tasks.text.cleaning.no_memory import memoryless
-from memenvs.tasks.text.cleaning.players import LastList, Solver, listed
+from memenvs.tasks.text.cleaning.players import LastList, Solver, memoryless
 from memenvs.tasks.text.cleaning.rules import CleaningDials
+from memenvs.tasks.text.cleaning.words import STORY
 from memenvs.tasks.text.world.actions import score
 from memenvs.tasks.text.world.columns import observed_parts, revealed_parts, world_structure
 from memenvs.tasks.text.world.dials import END
-from memenvs.tasks.text.world.prose import Story, preposition, split_list
-from memenvs.tasks.text.world.scene import Scene
 from memenvs.tasks.text.world.senses import revealed_size
-from memenvs.tasks.text.world.terms import Kind, Named
 from memenvs.tasks.text.world.words import WorldWords
-
-
-def explain(dials: CleaningDials) -> str:
-    penalty = "The first such mistake loses the game."
-    if dials.mistakes:
-        penalty = f"You may make {counted(dials.mistakes, 'such mistake')}; one more and you lose."
-    return (
-        f"Tidy the house. It has {counted(dials.rooms, 'room')} and "
-        f"{counted(dials.things, 'thing')}, each with a home on or in a piece of furniture, and "
-        f"{dials.misplaced} of them {'is' if dials.misplaced == 1 else 'are'} misplaced. Homes "
-        "cannot be guessed: a list in each room names everything that belongs in that room, and "
-        "where. You earn a point for taking a misplaced thing and a point for putting a thing in "
-        "its home. You lose a point for taking a thing from its home, and for putting or "
-        f"dropping one anywhere else. {penalty} You can carry any number of things, and you win "
-        "when everything is at home."
-    )
-
-
-def write_list(scene: Scene, dials: CleaningDials) -> str:
-    homes, stock = listed(scene, dials), dials.stock
-    sentences = []
-    for fixture in scene.fixtures:
-        if things := [stock.things[thing].name for thing in homes if homes[thing] == fixture]:
-            home = stock.fixtures[fixture]
-            verb = "belong" if things[1:] else "belongs"
-            sentences.append(f"The {join(things)} {verb} {preposition(home)} the {home.name}.")
-    return " ".join(sentences) or "Nothing belongs in this room."
-
-
-def read_list(text: str, scene: Scene, dials: CleaningDials) -> list[int]:
-    pieces = [dials.stock.fixtures[fixture].name for fixture in scene.fixtures]
-    return [
-        dials.stock.things.index(Named(name, Kind.ITEM)) * dials.slots + pieces.index(home)
-        for things, home in re.findall(r"The (.+?) belongs? [io]n the (.+?)\.", text)
-        for name in split_list(things)
-    ]
-
-
-def time_limit(dials: CleaningDials) -> int:
-    return 6 * (dials.rooms + dials.misplaced) + 2 * dials.containers + 20
-
-
-STORY = Story(
-    opening="The house needs tidying.",
-    won="Everything is in its place. You have won!",
-    lost="That was one mistake too many, and you have lost.",
-    rules=explain,
-    time_limit=time_limit,
-    commands=("put X on Y", "put X in Y"),
-    write=write_list,
-    read=read_list,
-)
 
 TASK = Task(
     name="Cleaning",
@@ -157,7 +100,7 @@ TASK = Task(
         Part("mistakes", 1, "Mistakes made, over `mistakes` + 1"),
     ],
     structure=lambda dials, parts: world_structure(dials, parts, of_things=["list"]),
-    time_limit=time_limit,
+    time_limit=rules.time_limit,
     max_return=lambda dials: 2 * dials.misplaced,
     reset=rules.reset,
     step=rules.step,

@@ -9,7 +9,6 @@ from memenvs.render.blocks import (
     Block,
     Table,
 )
-from memenvs.render.scenes import Scene
 from memenvs.tasks.text.world import picture as house
 from memenvs.tasks.text.world.state import CARRIED
 
@@ -34,4 +33,4 @@ def truth(setup: Setup, state: Any) -> list[Block]:
     return [plan._replace(title=f"Misplaced things: {len(astray)}"), Table(rows)]
 
 
-SCENE = Scene(house.seen, truth, stencil=None)
+SCENE = house.scene(truth)

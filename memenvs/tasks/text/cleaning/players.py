@@ -1,12 +1,14 @@
-"""Cleaning's solver, and a player that keeps one list at a time."""
+"""Cleaning's solver, a player that keeps one list at a time, and its memoryless policy."""
 
 from __future__ import annotations
 
+import numpy as np
+
 from memenvs.engine import Observation
 from memenvs.tasks.text.cleaning.rules import CleaningDials
-from memenvs.tasks.text.world.explorer import Explorer, WallFollower
+from memenvs.tasks.text.world.explorer import Explorer, WallFollower, pick, wander
 from memenvs.tasks.text.world.scene import Scene, decode
-from memenvs.tasks.text.world.terms import NOTHING, Event, Verb
+from memenvs.tasks.text.world.terms import NOTHING, Command, Event, Kind, Verb
 
 
 def listed(scene: Scene, dials: CleaningDials) -> dict[int, int]:
@@ -73,3 +75,95 @@ class LastList:
         elif strays := astray(scene, dials, self.homes):
             return dials.action(Verb.TAKE, strays[0])
         return self.walker.walk(scene)
+
+
+# The memoryless policy. A list is in view for one step, which pays for one sure move. To get a
+# second, the policy lets its first step say which pair of things is misplaced: by what it shuts, or
+# by what it lifts.
+RING = 3  # in a single room, lifting one of this many things says that the next is misplaced too
+CROWD = 4  # with this many things in sight, lifting the first says that the last is misplaced too
+
+
+def memoryless(observation: Observation, dials: CleaningDials, random: np.random.Generator) -> int:
+    scene = decode(observation, dials)
+    unread = dials.things + scene.room in scene.lying
+    if scene.event == Event.READ:
+        command = _first_move(scene, dials)
+    else:
+        command = _before_reading(scene, dials, random) if unread else _next_move(scene, dials)
+    return dials.action(*command) if command else wander(scene, dials, random)
+
+
+def _before_reading(scene: Scene, dials: CleaningDials, random: np.random.Generator) -> Command:
+    """Open everything, so that whatever is shut later is a signal."""
+    if scene.closed:
+        return Command(Verb.OPEN, scene.closed[0])
+    in_sight = _in_sight(scene, dials)
+    if 2 * dials.misplaced > dials.things and in_sight and scene.event != Event.PUT:
+        return Command(Verb.TAKE, pick(in_sight, random))
+    if scene.closed_doors and len(in_sight) > 1:
+        return Command(Verb.OPEN_DOOR, scene.closed_doors[0])
+    return Command(Verb.READ, dials.things + scene.room)
+
+
+def _first_move(scene: Scene, dials: CleaningDials) -> Command | None:
+    homes, in_sight = listed(scene, dials), _in_sight(scene, dials)
+    strays = sorted(astray(scene, dials, homes), reverse=True)
+    if _uses_ring(dials):
+        strays = [t for t in strays if t < RING and (t + 1) % RING in strays] or strays
+    elif not dials.rereadable:
+        if len(in_sight) >= CROWD and in_sight[0] in strays:
+            if in_sight[-1] in strays:
+                return Command(Verb.TAKE, in_sight[0])
+            strays.pop()  # lifting it would say what is not so
+        for place, signal in enumerate(_signals(scene, dials)):
+            shut = signal.subject if signal.verb == Verb.CLOSE else None
+            left = [thing for thing in in_sight if scene.lying[thing] != shut]
+            if _named(place, left) in strays and left[-1] in strays:
+                return signal
+    for thing in scene.held:
+        if thing in homes:
+            return Command(Verb.PUT, thing, homes[thing])
+    return Command(Verb.TAKE, strays[0]) if strays else None
+
+
+def _next_move(scene: Scene, dials: CleaningDials) -> Command | None:
+    """Shutting a door or container means: lift the thing that it names, and then the last."""
+    in_sight = _in_sight(scene, dials)
+    if scene.event in (Event.CLOSED, Event.CLOSED_DOOR):
+        shut = Command(
+            Verb.CLOSE if scene.event == Event.CLOSED else Verb.CLOSE_DOOR, scene.subject
+        )
+        signals = _signals(scene, dials)
+        thing = _named(signals.index(shut), in_sight) if shut in signals else None
+        return None if thing is None else Command(Verb.TAKE, thing)
+    if scene.event != Event.TOOK or not in_sight:
+        return None
+    if _uses_ring(dials):
+        follows = scene.subject < RING and len(scene.held) == 1
+        return Command(Verb.TAKE, (scene.subject + 1) % RING) if follows else None
+    first_of_crowd = len(in_sight) >= CROWD - 1 and scene.subject < in_sight[0]
+    signalled = first_of_crowd or scene.closed or scene.closed_doors
+    return Command(Verb.TAKE, in_sight[-1]) if signalled and scene.subject < in_sight[-1] else None
+
+
+def _named(place: int, in_sight: list[int]) -> int | None:
+    """The thing that the signal at this place in `_signals` stands for. It is never the last."""
+    place += len(in_sight) >= CROWD
+    return in_sight[place] if place < len(in_sight) - 1 else None
+
+
+def _uses_ring(dials: CleaningDials) -> bool:
+    """With two or more strays in sight, there is a pair in the ring, or else one outside it."""
+    read_once = dials.rooms == 1 and not dials.rereadable
+    return read_once and dials.misplaced >= 2 and 2 * dials.misplaced <= dials.things
+
+
+def _signals(scene: Scene, dials: CleaningDials) -> list[Command]:
+    lids = [piece for piece in scene.fixtures if dials.fixture_kinds[piece] == Kind.CONTAINER]
+    doors = [Command(Verb.CLOSE_DOOR, direction) for direction in scene.doors]
+    return [*doors, *(Command(Verb.CLOSE, piece) for piece in lids)]
+
+
+def _in_sight(scene: Scene, dials: CleaningDials) -> list[int]:
+    return sorted(thing for thing in scene.lying if thing < dials.things)

@@ -136,3 +136,7 @@ def reveal(state: House, dials: CleaningDials, out: Observation) -> None:
     for thing in range(dials.things):
         out[at + thing * pieces + int(state.home[thing])] = 1
     out[at + dials.things * pieces] = state.mistakes / (dials.mistakes + 1)
+
+
+def time_limit(dials: CleaningDials) -> int:
+    return 6 * (dials.rooms + dials.misplaced) + 2 * dials.containers + 20

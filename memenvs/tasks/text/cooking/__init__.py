@@ -49,77 +49,23 @@ Source:
 from __future__ import annotations
 
 import functools
-import re
 
 from memenvs.engine import Control, Part, Task
-from memenvs.engine.words import counted
 from memenvs.tasks.text.cooking import rules
-from memenvs.tasks.text.cooking.no_memory import memoryless
-from memenvs.tasks.text.cooking.players import NoMap, Solver, recipe_in
-from memenvs.tasks.text.cooking.rules import CUT, HEAT, CookingDials
+from memenvs.tasks.text.cooking.players import NoMap, Solver, memoryless
+from memenvs.tasks.text.cooking.rules import CookingDials
+from memenvs.tasks.text.cooking.words import STORY
 from memenvs.tasks.text.world.actions import score
 from memenvs.tasks.text.world.columns import observed_parts, revealed_parts, world_structure
 from memenvs.tasks.text.world.dials import END
-from memenvs.tasks.text.world.prose import Story
-from memenvs.tasks.text.world.scene import Scene
 from memenvs.tasks.text.world.senses import revealed_size
-from memenvs.tasks.text.world.terms import CUTS, HEATS, METHODS, Kind, Named
+from memenvs.tasks.text.world.terms import METHODS
 from memenvs.tasks.text.world.words import WorldWords
-
-
-def explain(dials: CookingDials) -> str:
-    barbecue = "backyard" if dials.rooms > 1 else "kitchen"
-    limit = f" You can carry {dials.capacity} things at a time." if dials.capacity else ""
-    return (
-        f"Cook a meal and eat it. The house has {counted(dials.rooms, 'room')}. A recipe in the "
-        f"kitchen names {counted(dials.ingredients, 'ingredient')} and says how to cut and cook "
-        "each. Food may be anywhere, even inside closed furniture. To slice, dice or chop a food, "
-        "carry it and the knife. To cook it, carry it to the stove to fry or the oven to roast, "
-        f"both in the kitchen, or to the barbecue in the {barbecue} to grill. Cut and cook in "
-        "either order. Then carry all the ingredients to the kitchen, prepare the meal and eat "
-        "it. You lose if you cut or cook an ingredient the wrong way, or prepare the meal from "
-        "the wrong foods. Taking, cutting and cooking an ingredient earn a point each, and so do "
-        f"preparing and eating the meal.{limit}"
-    )
-
-
-def write_recipe(scene: Scene, dials: CookingDials) -> str:
-    recipe = recipe_in(scene)
-    return " ".join(
-        f"{CUTS[recipe[food, CUT]].capitalize()} and {HEATS[recipe[food, HEAT]]} "
-        f"the {dials.stock.things[food].name}."
-        for food, stage in recipe
-        if stage == CUT
-    )
-
-
-def read_recipe(text: str, scene: Scene, dials: CookingDials) -> list[int]:
-    writing = []
-    for cut, heat, name in re.findall(r"(\w+) and (\w+) the (.+?)\.", text):
-        start = dials.stock.things.index(Named(name, Kind.FOOD)) * 2 * METHODS
-        writing += [start + CUTS.index(cut.lower()), start + METHODS + HEATS.index(heat)]
-    return writing
-
-
-def time_limit(dials: CookingDials) -> int:
-    return dials.rooms * (dials.ingredients + 7) + 6 * dials.ingredients + 12
-
-
-STORY = Story(
-    opening="You are hungry, and it is time to cook.",
-    won="It is delicious. You have won!",
-    lost="That is not what the recipe said, and you have lost.",
-    rules=explain,
-    time_limit=time_limit,
-    commands=(*(f"{method} X" for method in CUTS + HEATS), "prepare meal", "eat meal"),
-    write=write_recipe,
-    read=read_recipe,
-)
 
 TASK = Task(
     name="Cooking",
     family="text",
-    kind=lambda dials: "search" if dials.is_hurried(time_limit(dials)) else "retention",
+    kind=lambda dials: "search" if dials.is_hurried(rules.time_limit(dials)) else "retention",
     doc=__doc__,
     dials=CookingDials,
     presets={
@@ -142,7 +88,7 @@ TASK = Task(
         Part("preparation", (dials.foods, 2, METHODS), "The cut and heat that each food has had"),
     ],
     structure=lambda dials, parts: world_structure(dials, parts, of_things=["recipe"]),
-    time_limit=time_limit,
+    time_limit=rules.time_limit,
     max_return=lambda dials: 3 * dials.ingredients + 2,
     reset=rules.reset,
     step=rules.step,

@@ -11,7 +11,6 @@ from memenvs.render.blocks import (
     Block,
     Table,
 )
-from memenvs.render.scenes import Scene
 from memenvs.tasks.text.world import picture as house
 from memenvs.tasks.text.world.terms import CUTS, HEATS, NOTHING
 
@@ -30,4 +29,4 @@ def truth(setup: Setup, state: Any) -> list[Block]:
     return [plan._replace(title="Rooms and ingredients"), Table(rows, struck=done)]
 
 
-SCENE = Scene(house.seen, truth, stencil=None)
+SCENE = house.scene(truth)

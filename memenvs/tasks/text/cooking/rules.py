@@ -277,3 +277,7 @@ def reveal(state: Kitchen, dials: CookingDials, out: Observation) -> None:
     for food in range(dials.foods):
         _mark(state.wanted, food, out, at)
         _mark(state.done, food, out, at + dials.foods * 2 * METHODS)
+
+
+def time_limit(dials: CookingDials) -> int:
+    return dials.rooms * (dials.ingredients + 7) + 6 * dials.ingredients + 12

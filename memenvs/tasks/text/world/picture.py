@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from memenvs.engine import Observation
 from memenvs.engine.setup import Setup
 from memenvs.render.blocks import (
     Block,
@@ -13,12 +12,14 @@ from memenvs.render.blocks import (
     Room,
     described,
 )
+from memenvs.render.scenes import Scene
 from memenvs.tasks.text.world.state import CARRIED, CLOSED_DOOR
 from memenvs.tasks.text.world.terms import NOTHING
 
 
-def seen(setup: Setup, observation: Observation) -> list[Block]:
-    return [described(setup, observation, 18)]
+def scene(truth: Callable[[Setup, Any], list[Block]]) -> Scene:
+    """A game's scene. What is seen is text, so there is no pixel view."""
+    return Scene(lambda setup, seen: [described(setup, seen, 18)], truth, stencil=None)
 
 
 def plan(setup: Setup, state: Any, notes: Mapping[int, list[str]]) -> Plan:

@@ -19,15 +19,15 @@ from memenvs.render.blocks import (
 )
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import Stencil
-from memenvs.tasks.recall import word_learning as lesson
+from memenvs.tasks.recall.word_learning import rules
 
 SHAPE_OF = {"cone": "up"}
 
 
 def _object(thing: int, caption: str = "") -> Tile:
-    if thing < lesson.FAMILIAR:
-        return Tile(label=lesson.OBJECTS[thing], caption=caption)
-    colour, shape = lesson.OBJECTS[thing].split()
+    if thing < rules.FAMILIAR:
+        return Tile(label=rules.OBJECTS[thing], caption=caption)
+    colour, shape = rules.OBJECTS[thing].split()
     return swatch(colour, SHAPE_OF.get(shape, shape))._replace(caption=caption)
 
 
@@ -36,18 +36,18 @@ def _shelf(tiles: list[Tile], title: str) -> Board:
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
-    things, word, asking = lesson.scene_in(observation, setup.dials)
-    said = f"Lift the {lesson.WORDS[word]}." if asking else f"This is a {lesson.WORDS[word]}."
+    things, word, asking = rules.scene_in(observation, setup.dials)
+    said = f"Lift the {rules.WORDS[word]}." if asking else f"This is a {rules.WORDS[word]}."
     return [_shelf([_object(thing) for thing in things], "In view"), Speech(said, 22)]
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
     tiles = []
     for pair in range(setup.dials.words):
-        word = lesson.FAMILIAR + int(state.names[pair])
-        tile = _object(lesson.FAMILIAR + int(state.objects[pair]), lesson.WORDS[word])
+        word = rules.FAMILIAR + int(state.names[pair])
+        tile = _object(rules.FAMILIAR + int(state.objects[pair]), rules.WORDS[word])
         tiles.append(tile._replace(ground=style.LIT, marked=True) if word == state.word else tile)
-    note = "Familiar things are a distraction." if state.word < lesson.FAMILIAR else ""
+    note = "Familiar things are a distraction." if state.word < rules.FAMILIAR else ""
     right = Meter("Right answers", state.correct, setup.dials.asked)
     return [_shelf(tiles, "The names of this episode"), Text(note), right]
 

@@ -1,25 +1,59 @@
-"""Players of WordLearning that keep one number for each word and each object, and no pairs.
-
-A word and an object that were shown together get the same mark, and a question is answered by
-comparing marks.
-"""
+"""WordLearning's solver, its memoryless policy, and cheap memories."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections import deque
 
 import numpy as np
 
-from memenvs.engine import Array, Observation
-
-if TYPE_CHECKING:
-    from memenvs.tasks.recall.word_learning import WordDials
+from memenvs.engine import (
+    Array,
+    Observation,
+)
+from memenvs.tasks.recall.word_learning.rules import (
+    FAMILIAR,
+    WAIT,
+    WordDials,
+    scene_in,
+)
 
 DECAY = 0.99
 
 
+class Solver:
+    """Keeps what each word named. With a `span`, it keeps only that many of the last showings."""
+
+    def __init__(self, dials: WordDials, span: int | None = None, choosy: bool = True) -> None:
+        self.dials = dials
+        self.choosy = choosy  # spends no memory on familiar words
+        self.showings: deque[tuple[int, int]] = deque(maxlen=span)
+
+    def act(self, observation: Observation) -> int:
+        in_view, word, asking = scene_in(observation, self.dials)
+        if not asking:
+            if word >= FAMILIAR or not self.choosy:
+                self.showings.append((word, in_view[0]))
+            return WAIT
+        if word < FAMILIAR:
+            return word + 1
+        meanings = dict(self.showings)
+        if word in meanings:
+            return meanings[word] + 1
+        unnamed = (thing for thing in in_view if thing not in meanings.values())
+        return next(unnamed, in_view[0]) + 1
+
+
+def memoryless(observation: Observation, dials: WordDials, random: np.random.Generator) -> int:
+    """Does the distractor tasks, and guesses among the strange objects."""
+    return Solver(dials).act(observation)
+
+
 class Trace:
-    """An observation's worth of numbers. Subclasses say how it is written and read."""
+    """One number for each word and each object, and no pairs.
+
+    A word and an object that were shown together get the same mark, and a question is answered by
+    comparing marks. Subclasses say how the marks are written and read.
+    """
 
     def __init__(self, dials: WordDials) -> None:
         self.kinds, self.familiar = dials.kinds, dials.kinds - dials.strange

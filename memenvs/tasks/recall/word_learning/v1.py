@@ -31,23 +31,25 @@ from dataclasses import dataclass
 
 from memenvs.engine import PLAYING, Control, below, derived, dial, rule
 from memenvs.engine.words import counted
-from memenvs.tasks.recall import word_learning as first
-from memenvs.tasks.recall.word_learning import FAMILIAR
-from memenvs.tasks.recall.word_learning_tricks import BinaryDigits
+from memenvs.tasks.recall.word_learning import TASK as FIRST
+from memenvs.tasks.recall.word_learning import rules
+from memenvs.tasks.recall.word_learning.players import BinaryDigits
+from memenvs.tasks.recall.word_learning.rules import FAMILIAR
+from memenvs.tasks.recall.word_learning.words import LessonWords
 from memenvs.tasks.versions import next_version, redial
 
 
 @dataclass(frozen=True)
-class ChatterDials(first.WordDials):
-    words: int = redial(first.WordDials, "words", 4)
+class ChatterDials(rules.WordDials):
+    words: int = redial(rules.WordDials, "words", 4)
     vocabulary: int | None = redial(
-        first.WordDials,
+        rules.WordDials,
         "vocabulary",
         None,
         help="Strange objects, and words, to draw from. None is 3 x `words`, up to 64.",
         low=3,
     )
-    questions: int | None = redial(first.WordDials, "questions", None)
+    questions: int | None = redial(rules.WordDials, "questions", None)
     chatter: int = dial(60, "Showings with an idle word.", low=0, high=100_000)
 
     def check(self) -> None:
@@ -59,14 +61,14 @@ class ChatterDials(first.WordDials):
 
     @derived
     def strange(self) -> int:
-        return self.vocabulary or min(3 * self.words, len(first.WORDS) - FAMILIAR)
+        return self.vocabulary or min(3 * self.words, len(rules.WORDS) - FAMILIAR)
 
     @derived
     def showings(self) -> int:
         return self.words + self.chatter
 
 
-class NoisyLesson(first.Lesson):
+class NoisyLesson(rules.Lesson):
     taught: int  # names that have been given
 
 
@@ -85,20 +87,20 @@ def show(state: NoisyLesson, dials: ChatterDials) -> None:
 
 @rule
 def reset(state: NoisyLesson, dials: ChatterDials) -> None:
-    first.reset(state, dials)
+    rules.reset(state, dials)
     show(state, dials)
 
 
 @rule
 def step(state: NoisyLesson, dials: ChatterDials, action: int) -> tuple[float, int]:
     if state.position + 1 >= dials.showings:
-        return first.step(state, dials, action)
+        return rules.step(state, dials, action)
     state.position += 1
     show(state, dials)
     return 0.0, PLAYING
 
 
-class ChatterWords(first.LessonWords):
+class ChatterWords(LessonWords):
     def opening(self) -> str:
         dials = self.dials
         return (
@@ -109,7 +111,7 @@ class ChatterWords(first.LessonWords):
 
 
 TASK = next_version(
-    first.TASK,
+    FIRST,
     __doc__,
     kind="binding",
     dials=ChatterDials,
@@ -121,7 +123,7 @@ TASK = next_version(
     reset=reset,
     step=step,
     controls={
-        **first.TASK.controls,
+        **FIRST.controls,
         "binary_digits": Control(BinaryDigits, "one sum of the namings, halved at each"),
         "packed_table": Control(
             lambda dials: BinaryDigits(dials, first_only=True),

@@ -1,0 +1,32 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import memenvs.tasks
+from memenvs import registry
+
+TASKS = Path(memenvs.tasks.__file__).parent
+FAMILIES = (*registry.FAMILIES, "probe", "skill", "multiagent")
+IDS = [each for family in FAMILIES for each in registry.ids(family)]
+
+
+def test_a_task_is_one_short_file_or_a_folder_with_fixed_names():
+    for entry in map(registry.entry, IDS):
+        module = entry.task.removeprefix("memenvs.tasks.").removesuffix(":TASK")
+        home = TASKS.joinpath(*module.split("."))
+        if entry.version:
+            assert home.name == f"v{entry.version}"
+        elif home.is_dir():
+            names = {path.stem for path in home.glob("*.py")}
+            assert names >= {"__init__", "rules", "players", "words", "picture"}, entry.id
+        else:
+            assert len(home.with_suffix(".py").read_text().splitlines()) <= 430, entry.id
+            assert not list(home.parent.glob(f"{home.name}_*.py")), entry.id
+
+
+def test_loading_every_task_loads_nothing_that_draws():
+    program = (
+        f"import sys; from memenvs import registry; [registry.entry(i).load() for i in {IDS}]; "
+        "print({'pygame', 'PIL', 'memenvs.render.drawing'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
