@@ -10,7 +10,6 @@ runs and the weights of seed 0, and drops whatever a changed recipe has outdated
 from __future__ import annotations
 
 import argparse
-import contextlib
 import dataclasses
 import shutil
 import tempfile
@@ -20,30 +19,29 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from memenvs import registry
-from memenvs.baselines.config.folder import CONFIG, MODEL
+from memenvs.baselines.config.folder import CONFIG
 from memenvs.baselines.config.run import CURRICULUM, STRUCTURE, TEACHER, Parent, RunConfig
 from memenvs.baselines.config.settings import IMITATION
 from memenvs.baselines.networks.tensors import torch_threads
 from memenvs.baselines.reference.shipped import AGENTS, RECIPES
-from memenvs.baselines.results import published as stored
+from memenvs.baselines.results import published
 from memenvs.baselines.results.folders import read_run
 from memenvs.baselines.results.records import Results, Run
 from memenvs.baselines.runs.agents import load_agent
 from memenvs.baselines.runs.resolving import recipe_phases, resolve
-from memenvs.baselines.runs.training import stored_config, train_phases, train_run
+from memenvs.baselines.runs.training import stored_config, train_run
 from memenvs.evaluation.results import RESULT_FILE
-from memenvs.support.files import write_atomically
+from tools.runs import run_of, ship, stored, train_recipes
 from tools.scores import built_in_ids
 
 NAME = "agents"
 SEEDS = (0, 1, 2)
 REFERENCE, WIPED, PLAIN, SECOND, WITHOUT = "reference", "wiped", "plain", "second", "without"
 ROLES = (REFERENCE, PLAIN, WITHOUT, SECOND)
-SHIPPED_FILES = (CONFIG, MODEL, RESULT_FILE)
 MAX_BYTES = 25_000_000  # of all shipped weights
 
 
-class Job(NamedTuple):
+class Trial(NamedTuple):
     """One run to publish. A plain one has no phases until its budget is known."""
 
     id: str
@@ -55,6 +53,12 @@ class Job(NamedTuple):
     def folder(self) -> Path:
         name = self.name.replace(" ", "-")
         return Path("runs", self.id.removeprefix("memenvs/"), f"{name}-{self.seed}")
+
+    def run_in(self, runs: Sequence[Run]) -> Run | None:
+        for run in (run for run in runs if (run.id, run.name) == (self.id, self.name)):
+            if run_of(chained(self.phases or [plain_run(self.id, run.budget or 1)]), [run]):
+                return run
+        return None
 
 
 def ids() -> list[str]:
@@ -81,22 +85,22 @@ def without(aid: str, phases: Sequence[RunConfig]) -> list[RunConfig]:
         }
         return [resolve(dataclasses.replace(phases[-1], **change))]
     if aid == CURRICULUM:
-        return [dataclasses.replace(run, curriculum={}) for run in phases]
+        dials = phases[-1].dials
+        return [dataclasses.replace(run, curriculum={}, mix={}, dials=dials) for run in phases]
     off = {"structure": False} if aid == STRUCTURE else {"hidden_coef": 0.0}
-    return [dataclasses.replace(run, settings={**run.settings, **off}) for run in phases]
+    return [resolve(run, {"settings": off}) for run in phases]
 
 
-def jobs(env_id: str) -> Iterator[Job]:
+def trials(env_id: str) -> Iterator[Trial]:
     for seed in SEEDS:
-        yield Job(env_id, REFERENCE, seed, recipe_phases(REFERENCE, id=env_id, seed=seed))
+        yield Trial(env_id, REFERENCE, seed, recipe_phases(REFERENCE, id=env_id, seed=seed))
     phases = recipe_phases(REFERENCE, id=env_id)
-    used = chained(phases).aids
-    if used:
-        yield Job(env_id, PLAIN, 0, [])
+    if used := chained(phases).aids:
+        yield Trial(env_id, PLAIN, 0, [])
     for aid in used:
-        yield Job(env_id, f"{WITHOUT} {aid}", 0, without(aid, phases))
+        yield Trial(env_id, f"{WITHOUT} {aid}", 0, without(aid, phases))
     for path in RECIPES.glob(f"*/{env_id.partition('/')[2]}.toml"):
-        yield Job(env_id, SECOND, 0, recipe_phases(path, id=env_id))
+        yield Trial(env_id, SECOND, 0, recipe_phases(path, id=env_id))
 
 
 def plain_run(env_id: str, steps: int) -> RunConfig:
@@ -105,78 +109,51 @@ def plain_run(env_id: str, steps: int) -> RunConfig:
     return resolve(RunConfig(id=env_id, core=core, steps=steps))
 
 
-def plain_steps(env_id: str, seconds: float) -> int:
-    """As many as take this long, by a short trial."""
-    run = plain_run(env_id, 1)
-    trial = dataclasses.replace(run, steps=60_000, tuning=True, episodes=1)
-    for config in (dataclasses.replace(trial, steps=1), trial):  # the first compiles
+def timed_run(trial: Trial, out: Path) -> RunConfig:
+    """A plain run of as many steps as take the reference agent's time, going by a short one."""
+    if (out / trial.folder / CONFIG).exists():
+        return stored_config(out / trial.folder)
+    seconds = median(run.cpu_seconds or 0 for run in made(trial.id, out) if run.name == REFERENCE)
+    for steps in (1, 60_000):  # the first compiles
         with tempfile.TemporaryDirectory() as folder:
-            result = train_run(config, folder)
-    return int(float(f"{seconds * result['steps'] / result['cpu_seconds']:.2g}"))
+            short = dataclasses.replace(plain_run(trial.id, steps), tuning=True, episodes=1)
+            result = train_run(short, folder, curve=False)
+    pace = result["steps"] / result["cpu_seconds"]
+    return plain_run(trial.id, int(float(f"{seconds * pace:.2g}")))
 
 
-def run_of(job: Job, runs: Sequence[Run]) -> Run | None:
-    """The first of these that is what the job would make."""
-    for run in runs:
-        if (run.id, run.name, run.seed, run.tuning) == (job.id, job.name, job.seed, False):
-            phases = job.phases or [plain_run(job.id, run.budget or 1)]
-            if (
-                run.configuration == chained(phases).configuration
-                and run.episodes == phases[-1].episodes
-            ):
-                return run
-    return None
+def made(env_id: str, out: Path | None) -> list[Run]:
+    """The run of each trial that has one: the published one, or else that in `out`."""
+    planned, runs = [*trials(env_id)], stored(NAME)
+    for trial in planned:
+        if out and (out / trial.folder / RESULT_FILE).exists():
+            runs.append(dataclasses.replace(read_run(out / trial.folder), name=trial.name))
+    return [run for trial in planned if (run := trial.run_in(runs))]
 
 
-def published() -> list[Run]:
-    return stored.stored_runs(NAME) if NAME in stored.stored_names() else []
-
-
-def finished(folder: Path, env_id: str) -> list[Run]:
-    done = [job for job in jobs(env_id) if (folder / job.folder / RESULT_FILE).exists()]
-    return [dataclasses.replace(read_run(folder / job.folder), name=job.name) for job in done]
-
-
-def train(folder: Path, only: Sequence[str], roles: Sequence[str]) -> None:
-    """It works inside the folder, since a run records its parent's path."""
-    folder.mkdir(parents=True, exist_ok=True)
+def train(out: Path, only: Sequence[str], roles: Sequence[str]) -> None:
     chosen = [one for one in ids() if not only or registry.entry(one).name in only]
-    wanted = [j for role in roles for one in chosen for j in jobs(one) if j.name.startswith(role)]
-    with contextlib.chdir(folder):
-        for job in wanted:
-            runs = [*finished(Path(), job.id), *published()]
-            if run_of(job, runs):
-                continue
-            phases = job.phases
-            if not phases and (job.folder / CONFIG).exists():
-                phases = [stored_config(job.folder)]
-            elif not phases:
-                own = [run_of(one, runs) for one in jobs(job.id) if one.name == REFERENCE]
-                seconds = median(run.cpu_seconds or 0 for run in own if run)
-                phases = [plain_run(job.id, plain_steps(job.id, seconds))]
-            result = train_phases(phases, job.folder, resume=True)
-            print(f"{job.folder}: {result['score']:.3f}, {result['cpu_seconds']:.0f} s", flush=True)
+    for role in roles:
+        done = [run for one in chosen for run in made(one, out)]
+        wanted = [trial for one in chosen for trial in trials(one) if trial.name.startswith(role)]
+        due = [trial for trial in wanted if not trial.run_in(done)]
+        train_recipes({trial.folder: trial.phases or [timed_run(trial, out)] for trial in due}, out)
 
 
 def wiped(run: Run) -> Run:
     """The same agent, with its memory emptied before every step."""
     with torch_threads(1):
         found = load_agent(run.source).evaluate(greedy=False, wipe_every=1)
-    figures: dict[str, Any] = {
-        name: getattr(found, name)
-        for name in ("score", "score_error", "success_rate", "greedy_score")
-    }
-    return dataclasses.replace(
-        run, name=WIPED, options={"wipe_memory_every": 1}, curve=[], **figures
-    )
+    names = ("score", "score_error", "success_rate", "greedy_score")
+    figures: dict[str, Any] = {name: getattr(found, name) for name in names}
+    options = {"wipe_memory_every": 1}
+    return dataclasses.replace(run, name=WIPED, options=options, curve=[], **figures)
 
 
-def publish(folder: Path | None) -> None:
-    before, kept = published(), []
+def publish(out: Path | None) -> None:
+    before, kept = stored(NAME), []
     for env_id in ids():
-        runs = [*before, *(finished(folder, env_id) if folder else [])]
-        own = [run for job in jobs(env_id) if (run := run_of(job, runs))]
-        home = AGENTS / env_id.removeprefix("memenvs/")
+        own, home = made(env_id, out), AGENTS / env_id.removeprefix("memenvs/")
         first = next((run for run in own if (run.name, run.seed) == (REFERENCE, 0)), None)
         if first and first.stored:
             own += [run for run in before if (run.id, run.name) == (env_id, WIPED)]
@@ -184,10 +161,9 @@ def publish(folder: Path | None) -> None:
             shutil.rmtree(home)
         if first and not first.stored:
             own.append(wiped(first))
-            for name in SHIPPED_FILES:
-                write_atomically(home / first.agent / name, Path(first.source, name).read_bytes())
+            ship(first, home / first.agent)
         kept += own
-    stored.publish(NAME, Results(kept))
+    published.publish(NAME, Results(kept))
     print(f"{NAME}: {len(kept)} runs. Now run `make assets docs`.")
 
 

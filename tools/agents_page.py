@@ -12,14 +12,15 @@ from memenvs.baselines.config.run import AIDS, TEACHER
 from memenvs.baselines.results.records import Run
 from memenvs.support.files import read_json
 from tools import agents, scores
+from tools.parts import table
+from tools.runs import stored
 
-Rows = tuple[Sequence[str], list[Sequence[Any]]]
 NOT_RUN = "not run"
 
 
 @functools.cache
 def _stored() -> tuple[list[Run], dict[str, Any]]:
-    return agents.published(), read_json(scores.FILE)["scores"]
+    return stored(agents.NAME), read_json(scores.FILE)["scores"]
 
 
 def runs(env_id: str, name: str) -> list[Run]:
@@ -56,7 +57,7 @@ def _trained() -> list[tuple[str, list[Run]]]:
     return [(one, own) for one in agents.ids() if (own := runs(one, agents.REFERENCE))]
 
 
-def results() -> Rows:
+def results() -> str:
     rows: list[Sequence[Any]] = [
         (
             _link(one),
@@ -69,10 +70,10 @@ def results() -> Rows:
         )
         for one, own in _trained()
     ]
-    return ("Task", "Core", "Score", "Gap closed", "Seeds", "Steps", "CPU s"), rows
+    return table(("Task", "Core", "Score", "Gap closed", "Seeds", "Steps", "CPU s"), rows)
 
 
-def beside() -> Rows:
+def beside() -> str:
     rows: list[Sequence[Any]] = []
     for one, own in _trained():
         ends, plain = _stored()[1][one], runs(one, agents.PLAIN) if own[0].aids else own[:1]
@@ -89,10 +90,10 @@ def beside() -> Rows:
             )
         )
     header = "Task", "Memoryless", "Wiped", "Plain PPO", "Best control", "Agent", "Solver"
-    return header, rows
+    return table(header, rows)
 
 
-def ablations() -> Rows:
+def ablations() -> str:
     def cell(env_id: str, first: Run, aid: str) -> str | None:
         if aid not in first.aids:
             return None
@@ -112,13 +113,13 @@ def ablations() -> Rows:
         for one, own in _trained()
         if own[0].aids
     ]
-    return ("Task", TEACHER.capitalize(), "Agent", *(f"No {aid}" for aid in AIDS)), rows
+    return table(("Task", TEACHER.capitalize(), "Agent", *(f"No {aid}" for aid in AIDS)), rows)
 
 
-def seconds() -> Rows:
+def seconds() -> str:
     rows: list[Sequence[Any]] = []
     for one, _ in _trained():
-        if any(job.name == agents.SECOND for job in agents.jobs(one)):
+        if any(trial.name == agents.SECOND for trial in agents.trials(one)):
             own, found = runs(one, agents.SECOND), score(one, agents.SECOND)
             figures = (
                 [found, f"{closed(one, found):z.0%}", _seconds(own)]
@@ -126,4 +127,8 @@ def seconds() -> Rows:
                 else [NOT_RUN, None, None]
             )
             rows.append((_link(one), score(one), *figures))
-    return ("Task", "Recurrent", "Transformer", "Gap closed", "CPU s"), rows
+    return table(("Task", "Recurrent", "Transformer", "Gap closed", "CPU s"), rows)
+
+
+def parts() -> dict[str, str]:
+    return {"agents": results(), "beside": beside(), "ablations": ablations(), "seconds": seconds()}

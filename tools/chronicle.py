@@ -28,9 +28,8 @@ from memenvs.tasks.text.chronicle.players import Ledger, question_in
 from memenvs.tasks.text.chronicle.words import events_in
 from memenvs.wrappers.text.base import NOW
 from tools import chronicle_readers as readers
-from tools.pages import table
 from tools.palette import paletted
-from tools.results_page import PART
+from tools.parts import filled, table
 
 ROOT = Path(__file__).parents[1]
 FILE = ROOT / "baselines" / "reference" / "chronicle.json"
@@ -175,7 +174,7 @@ def page(stored: dict[str, Any]) -> str:
             f"{table(header, rows)}\n\nMeans of {episodes} episodes. "
             f"No 95% interval reaches further than {np.ceil(100 * reach) / 100:.2f} from its mean."
         )
-    return PART.sub(lambda part: f"{part[1]}{parts[part[2]]}\n{part[3]}", PAGE.read_text("utf-8"))
+    return filled(parts)[PAGE]
 
 
 def _label(name: str) -> str:

@@ -1,13 +1,11 @@
 """Write the generated docs: `python -m tools.pages`. A test fails when they are stale.
 
-A task's page comes whole from its docstring, dials and stored scores. Other pages have generated
-parts between `<!-- generated: NAME -->` and `<!-- end -->`.
+A task's page comes whole from its docstring, dials and stored scores. The tables of published
+results are written by the tools that publish them.
 """
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,20 +21,11 @@ from memenvs.engine.words import join
 from memenvs.evaluation.certificate import Certificate
 from memenvs.support.files import read_json
 from tools import agents_page, assets, scores, versions
+from tools.parts import ROOT, filled, table, write
 
-ROOT = Path(__file__).parents[1]
 TRANSCRIPT_TURNS = 14
 TURN_LINES = 30  # a longer turn is shown by its first three
 PRESETS = ("Easy", "Default", "Hard")
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    def cell(value: Any) -> str:
-        text = "-" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
-        return text.replace("|", "\\|")
-
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
 
 
 def tasks() -> dict[str, list[Setup]]:
@@ -198,18 +187,6 @@ def probe_table() -> str:
     return table(("Probe", "Question", "Ladder"), rows)
 
 
-PARTS: dict[str, Callable[[], str]] = {
-    "tasks": task_table,
-    "probes": probe_table,
-    "sources": source_list,
-    "agents": lambda: table(*agents_page.results()),
-    "beside": lambda: table(*agents_page.beside()),
-    "ablations": lambda: table(*agents_page.ablations()),
-    "seconds": lambda: table(*agents_page.seconds()),
-    "versions": lambda: table(versions.HEADER, versions.rows()),
-}
-
-
 def pages() -> dict[Path, str]:
     """What each generated or partly generated page should hold."""
     stored = read_json(scores.FILE)["scores"]
@@ -217,16 +194,9 @@ def pages() -> dict[Path, str]:
         ROOT / "docs" / "tasks" / f"{name}.md": task_page(setups, stored)
         for name, setups in tasks().items()
     }
-    part = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        if part.search(text := page.read_text()):
-            wanted[page] = part.sub(
-                lambda found: f"{found[1]}{PARTS[found[2]]()}\n{found[3]}", text
-            )
-    return wanted
+    parts = {"tasks": task_table(), "probes": probe_table(), "sources": source_list()}
+    return wanted | filled(parts | agents_page.parts() | versions.parts())
 
 
 if __name__ == "__main__":
-    for path, content in pages().items():
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(content)
+    write(pages())

@@ -19,7 +19,8 @@ from sphinx.cmd.build import build_main
 
 from memenvs import cli
 from memenvs.engine.manual import sections
-from tools.pages import ROOT, tasks
+from tools.pages import tasks
+from tools.parts import ROOT
 
 DOCS = ROOT / "docs"
 GENERATED = DOCS / "generated"

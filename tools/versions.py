@@ -9,6 +9,7 @@ from memenvs import registry
 from memenvs.support.files import read_json
 from memenvs.support.records import convert
 from tools import scores
+from tools.parts import table
 
 ATTACKS = scores.FILE.with_name("last_four.json")
 MOST_CLOSED = 0.6  # of the gap, by each of the three, on a default or Hard id
@@ -71,8 +72,7 @@ def closed(env_id: str) -> Closed:
     return Closed(before, now.pop(shortcut), now.pop(repair), now.pop("last_four"), now)
 
 
-def rows() -> list[list[str]]:
-    """A row of HEADER for each id."""
+def parts() -> dict[str, str]:
     found = []
     for env_id in later_ids():
         *shares, others = closed(env_id)
@@ -80,4 +80,4 @@ def rows() -> list[list[str]]:
         name = f"[{env_id.removeprefix('memenvs/')}](tasks/{registry.entry(env_id).title}.md)"
         cells = [f"{share:z.0%}" for share in shares]
         found.append([name, *cells, f"{others[best]:z.0%}, `{best}`"])
-    return found
+    return {"versions": table(HEADER, found)}

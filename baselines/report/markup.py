@@ -113,11 +113,13 @@ class Document(NamedTuple):
     sheets: Mapping[str, str]  # CSV, by name
 
 
-def markdown_table(table: Table) -> str:
-    """The table and its caption."""
-    lines = ["| " + " | ".join(map(_markdown, row)) + " |" for row in (table.header, *table.rows)]
-    lines.insert(1, "|---" + "|--:" * (len(table.header) - 1) + "|")
-    return "\n".join([*lines, "", _markdown(table.caption)])
+def markdown_table(table: Table, verbatim: bool = False) -> str:
+    """The table and its caption. A `verbatim` one is Markdown already, and is set flush left."""
+    escape = (lambda text: text.replace("|", r"\|")) if verbatim else _markdown
+    lines = ["| " + " | ".join(map(escape, row)) + " |" for row in (table.header, *table.rows)]
+    count = len(table.header)
+    lines.insert(1, "| --- " * count + "|" if verbatim else "|---" + "|--:" * (count - 1) + "|")
+    return "\n".join([*lines, "", escape(table.caption)]).rstrip()
 
 
 def markdown(tables: Sequence[Table], figures: Mapping[str, Figure], notes: Sequence[str]) -> str:
