@@ -43,6 +43,7 @@ class Each:
 
     def __init__(self, count: int, *parts: Part) -> None:
         self.count, self.parts = count, parts
+        self.size = int(count) * sum(part.size for part in parts)
 
 
 class Parts(Mapping[str, Array]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol
+from typing import Any, Generic, NamedTuple, Protocol
 
 import numpy as np
 
@@ -51,6 +51,18 @@ class Ladder:
     reach: Callable[[Any], int]  # dials -> most steps from a needed observation to its question
 
 
+class _SumOfParts(NamedTuple):
+    """A size that was left out. It follows the parts, also in a copy that is given other ones."""
+
+    parts: Any = None
+
+    def __call__(self, dials: Any) -> int:
+        return sum(part.size for part in self.parts(dials))
+
+
+_LEFT_OUT: Any = _SumOfParts()
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Task(Generic[D]):
     """A task's rules, sizes and reference players.
@@ -82,9 +94,9 @@ class Task(Generic[D]):
     state: type[State]
 
     actions: Callable[[D], Sequence[str]]  # a name for each action
-    observation_size: Callable[[D], int]
-    hidden_size: Callable[[D], int]  # the numbers that `reveal` writes
-    # Names for those numbers, in their order. Without them, each array is one part.
+    observation_size: Callable[[D], int] = _LEFT_OUT
+    hidden_size: Callable[[D], int] = _LEFT_OUT  # the numbers that `reveal` writes
+    # Names for those numbers, in their order. Each array needs its size, its parts, or both.
     observation_parts: Callable[[D], Sequence[Part | Each]] | None = None
     hidden_parts: Callable[[D], Sequence[Part | Each]] | None = None
     structure: Callable[[D, Parts], Structure] | None = None  # from the observation's parts
@@ -123,6 +135,11 @@ class Task(Generic[D]):
             _checked_kind(self.kind)
         if isinstance(self.scene, str) and not re.fullmatch(r"[\w.]+:\w+", self.scene):
             raise ValueError(f"scene must be a Scene or 'module:name', not {self.scene!r}")
+        for array in ("observation", "hidden"):
+            if isinstance(size := getattr(self, f"{array}_size"), _SumOfParts):
+                if (parts := getattr(self, f"{array}_parts") or size.parts) is None:
+                    raise TypeError(f"{self.name} needs {array}_size= or {array}_parts=")
+                object.__setattr__(self, f"{array}_size", _SumOfParts(parts))
         families = SINGLE_AGENT if self.agents is None else ("multiagent",)
         if self.family not in families:
             raise ValueError(f"family must be one of {', '.join(families)}, not {self.family!r}")

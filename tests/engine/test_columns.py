@@ -6,7 +6,7 @@ import pytest
 
 import memenvs
 from memenvs import cli
-from memenvs.engine import Each, Part
+from memenvs.engine import Each, Part, Task
 from memenvs.engine.columns import Parts
 from memenvs.engine.setup import Setup
 from memenvs.tasks.text.world import dials as sections
@@ -103,3 +103,14 @@ def test_describe_lists_the_parts(capsys):
     rows = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert any(row.startswith("query 4 to 7 ") for row in rows)
     assert any(row.startswith("position 12 ") for row in rows)
+
+
+def test_a_size_that_is_left_out_is_the_sum_of_the_parts():
+    setup = Setup("memenvs/MemoryChain-v0")
+    fields = {key: value for key, value in vars(setup.task).items() if key != "hidden_size"}
+    parts = [Part("a", (2, 3)), Each(4, Part("b", 2), Part("c", 1))]
+    assert Task(**fields | {"hidden_parts": lambda dials: parts}).hidden_size(setup.dials) == 18
+    changed = dataclasses.replace(setup.task, hidden_parts=lambda dials: parts)
+    assert changed.hidden_size(setup.dials) == 18
+    with pytest.raises(TypeError, match="needs hidden_size= or hidden_parts="):
+        Task(**fields | {"hidden_parts": None})

@@ -51,12 +51,15 @@ def test_a_scene_that_cannot_be_drawn_says_why(scene, error, message):
 def test_stepping_loads_no_drawing_code_and_writing_a_scene_no_pygame():
     program = """
 import sys, gymnasium as gym, memenvs
-def loaded(*words): print([name for name in sys.modules if any(word in name for word in words)])
+def loaded(*words): print(sorted(name for name in sys.modules if any(w in name for w in words)))
 for env_id in memenvs.ids() + memenvs.ids("probe"):
     gym.make(env_id)
+import memenvs.tasks.multiagent.cue_relay
 env = gym.make("memenvs/Tally-v0"); env.reset(); env.step(0)
-loaded("memenvs.render", "picture", "pygame", "PIL")
 from memenvs.render import Scene
 loaded("pygame", "PIL")
+loaded("memenvs.render.")
 """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n[]\n"
+    found = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    plain_data = ("blocks", "generic", "scenes", "stencil", "style")  # what scenes are written with
+    assert found == ["[]", str([f"memenvs.render.{name}" for name in plain_data])]

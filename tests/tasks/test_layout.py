@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import memenvs.tasks
@@ -22,11 +20,3 @@ def test_a_task_is_one_short_file_or_a_folder_with_fixed_names():
         else:
             assert len(home.with_suffix(".py").read_text().splitlines()) <= 430, entry.id
             assert not list(home.parent.glob(f"{home.name}_*.py")), entry.id
-
-
-def test_loading_every_task_loads_nothing_that_draws():
-    program = (
-        f"import sys; from memenvs import registry; [registry.entry(i).load() for i in {IDS}]; "
-        "print({'pygame', 'PIL', 'memenvs.render.drawing'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

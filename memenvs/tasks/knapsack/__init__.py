@@ -56,7 +56,6 @@ from memenvs.tasks.knapsack import players, rules
 from memenvs.tasks.knapsack.generator import generate
 from memenvs.tasks.knapsack.scripted import PersistentAgent, StatelessAgent
 from memenvs.tasks.knapsack.state import (
-    ITEM,
     MARK,
     MAX_CLASSES,
     Knapsack,
@@ -145,8 +144,6 @@ TASK = Task(
     },
     state=Knapsack,
     actions=action_names,
-    observation_size=lambda dials: ITEM + dials.slots,
-    hidden_size=lambda dials: rules.HIDDEN_HEAD + MAX_CLASSES + rules.HIDDEN_PER_ITEM * dials.slots,
     observation_parts=observation_parts,
     hidden_parts=hidden_parts,
     structure=structure,

@@ -8,13 +8,7 @@ from typing import Any
 from memenvs.engine import Observation
 from memenvs.engine.setup import Setup
 from memenvs.render import style
-from memenvs.render.blocks import (
-    Block,
-    Meter,
-    Tile,
-    cards,
-    described,
-)
+from memenvs.render.blocks import Block, Meter, Tile, cards, described
 from memenvs.render.scenes import Scene
 from memenvs.tasks.knapsack.state import LETTERS
 

@@ -326,8 +326,6 @@ TASK = Task(
     state=Relay,
     agents=lambda dials: 2,
     actions=lambda dials: ["wait", *COLOURS[: dials.colours]],
-    observation_size=lambda dials: FIRST_COLOUR + dials.colours,
-    hidden_size=lambda dials: 5 + 2 * dials.colours,
     observation_parts=lambda dials: [
         Part("role", 2, "Scout or runner"),
         Part("meeting", 1, "1 while the two meet"),

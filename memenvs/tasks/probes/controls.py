@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from memenvs.engine import Control, Observation
-from memenvs.engine.task import Player
-from memenvs.tasks.probes.quiz import VALUES, flags_of, is_question
-
-WINDOW = 4  # observations, the current one included
+from memenvs.tasks.probes.quiz import VALUES, flags_of
 
 
 class LastItem:
@@ -40,23 +34,4 @@ class Commonest:
         return self.counts.index(max(self.counts))
 
 
-class Window:
-    """A solver that is shown only the last few observations."""
-
-    def __init__(self, solver: Callable[[Any], Player], dials: Any, size: int = WINDOW) -> None:
-        self.solver, self.dials = solver, dials
-        self.recent: deque[Observation] = deque(maxlen=size)
-
-    def act(self, observation: Observation) -> int:
-        self.recent.append(observation)
-        if not is_question(observation):
-            return 0
-        solver = self.solver(self.dials)
-        return [solver.act(each) for each in self.recent][-1]
-
-
 LAST_ITEM = Control(LastItem, "the colour that was shown last")
-
-
-def last_four_steps(solver: Callable[[Any], Player]) -> Control:
-    return Control(partial(Window, solver), "the last four observations")

@@ -30,9 +30,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from memenvs.engine import Dials, Ladder, Observation, Part, below, dial, rule
-from memenvs.engine.words import counted, join
+from memenvs.engine.words import counted
 from memenvs.tasks.probes import picture
-from memenvs.tasks.probes.controls import LAST_ITEM, last_four_steps
+from memenvs.tasks.probes.controls import LAST_ITEM
 from memenvs.tasks.probes.quiz import (
     COLOUR,
     COLOURS,
@@ -92,11 +92,10 @@ class Solver:
 
 
 class DistractionWords(QuizWords[DistractionDials]):
-    def instructions(self) -> str:
+    def explain(self) -> str:
         return (
             "You are shown one card a turn. Remember the colour of the latest marked card: you "
-            f"are asked for it {counted(self.dials.delay, 'turn')} later. Commands: wait, to let "
-            f"a turn pass; {join(COLOURS, 'or')}, to answer."
+            f"are asked for it {counted(self.dials.delay, 'turn')} later."
         )
 
     def statements(self) -> dict[Flags, str]:
@@ -121,13 +120,12 @@ TASK = probe(
     dials=DistractionDials,
     presets={"Easy": {"delay": 4}, "Hard": {"delay": 128}},
     ladder=Ladder("delay", doubling(4, 128), True, lambda dials: dials.delay),
-    hidden_size=lambda dials: VALUES,
     observation_parts=lambda dials: [COLOUR, Part("mark", 1, "1 on the cue"), QUESTION],
     hidden_parts=lambda dials: [Part("cue", VALUES, "The latest cue")],
     reset=reset,
     reveal=reveal,
     solver=Solver,
-    controls={"last_item": LAST_ITEM, "last_four_steps": last_four_steps(Solver)},
+    controls={"last_item": LAST_ITEM},
     words=DistractionWords,
     scene=picture.marked_cards("The cue"),
 )

@@ -47,9 +47,10 @@ from memenvs.engine import (
     rule,
     shuffle,
 )
-from memenvs.engine.words import counted, join
+from memenvs.engine.words import counted
+from memenvs.tasks.common import deal
 from memenvs.tasks.probes import picture
-from memenvs.tasks.probes.controls import LAST_ITEM, Commonest, last_four_steps
+from memenvs.tasks.probes.controls import LAST_ITEM, Commonest
 from memenvs.tasks.probes.quiz import (
     COLOUR,
     COLOURS,
@@ -68,7 +69,6 @@ from memenvs.tasks.probes.quiz import (
     seen,
     show,
 )
-from memenvs.tasks.recall.common import deal
 
 
 @dataclass(frozen=True)
@@ -141,12 +141,11 @@ class Solver:
 
 
 class RecallWords(QuizWords[RecallDials]):
-    def instructions(self) -> str:
+    def explain(self) -> str:
         boxes = counted(self.dials.pairs, "numbered box", "numbered boxes")
         return (
             f"You are shown inside {boxes}, once. Each holds a coloured ball. Then you are asked "
-            "what each box holds. Commands: wait, to let a turn pass; "
-            f"{join(COLOURS, 'or')}, to answer."
+            "what each box holds."
         )
 
     def statements(self) -> dict[Flags, str]:
@@ -178,7 +177,6 @@ TASK = probe(
     presets={"Easy": {"pairs": 2}, "Hard": {"pairs": 64}},
     ladder=Ladder("pairs", doubling(1, 64), False, lambda dials: dials.steps - 1),
     state=Pairs,
-    hidden_size=lambda dials: VALUES * dials.keys,
     observation_parts=lambda dials: [COLOUR, Part("key", dials.keys, "The key, one-hot"), QUESTION],
     hidden_parts=lambda dials: [
         Part("colours", (dials.keys, VALUES), "The colour of each key that has been shown"),
@@ -189,7 +187,6 @@ TASK = probe(
     controls={
         "last_item": LAST_ITEM,
         "commonest": Control(Commonest, "how often each colour was shown"),
-        "last_four_steps": last_four_steps(Solver),
     },
     words=RecallWords,
     scene=picture.BOXES,

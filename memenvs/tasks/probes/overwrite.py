@@ -53,9 +53,10 @@ from memenvs.engine import (
     rule,
     shuffle,
 )
-from memenvs.engine.words import counted, join
+from memenvs.engine.words import counted
+from memenvs.tasks.common import deal
 from memenvs.tasks.probes import picture
-from memenvs.tasks.probes.controls import LAST_ITEM, last_four_steps
+from memenvs.tasks.probes.controls import LAST_ITEM
 from memenvs.tasks.probes.keyed_recall import box_questions
 from memenvs.tasks.probes.quiz import (
     COLOUR,
@@ -75,7 +76,6 @@ from memenvs.tasks.probes.quiz import (
     seen,
     show,
 )
-from memenvs.tasks.recall.common import deal
 
 EMPTY = VALUES  # the fifth answer
 
@@ -216,13 +216,12 @@ class CommonestWritten(Solver):
 
 
 class OverwriteWords(QuizWords[OverwriteDials]):
-    def instructions(self) -> str:
+    def explain(self) -> str:
         boxes = counted(self.dials.registers, "numbered box", "numbered boxes")
         erasing = " Asking about a box empties it." if self.dials.erase else ""
         return (
             f"Coloured balls are put into {boxes}. A new ball replaces the one that was there. "
-            f"Now and then you are asked what a box holds.{erasing} Commands: wait, to let a turn "
-            f"pass; {join(self.action_names, 'or')}, to answer."
+            f"Now and then you are asked what a box holds.{erasing}"
         )
 
     def statements(self) -> dict[Flags, str]:
@@ -245,7 +244,6 @@ TASK = probe(
     ladder=Ladder("registers", doubling(1, 32), False, lambda dials: dials.steps - 2),
     state=Registers,
     actions=lambda dials: (*COLOURS, "empty") if dials.erase else COLOURS,
-    hidden_size=lambda dials: VALUES * dials.keys,
     observation_parts=lambda dials: [COLOUR, Part("key", dials.keys, "The key, one-hot"), QUESTION],
     hidden_parts=lambda dials: [
         Part("colours", (dials.keys, VALUES), "The latest colour under each key"),
@@ -257,7 +255,6 @@ TASK = probe(
         "last_item": LAST_ITEM,
         "never_overwrite": Control(NeverOverwrite, "the first colour of each register"),
         "commonest": Control(CommonestWritten, "how often each register got each colour"),
-        "last_four_steps": last_four_steps(Solver),
     },
     words=OverwriteWords,
     scene=picture.BOXES,

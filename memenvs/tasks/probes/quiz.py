@@ -7,7 +7,7 @@ most two, and the last flag as well if it asks a question.
 from __future__ import annotations
 
 import abc
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -18,6 +18,7 @@ from memenvs.engine import (
     PLAYING,
     WON,
     Array,
+    Control,
     Dials,
     Observation,
     Part,
@@ -28,6 +29,9 @@ from memenvs.engine import (
     rule,
 )
 from memenvs.engine.dials import D
+from memenvs.engine.task import Player
+from memenvs.engine.words import join
+from memenvs.tasks.common import Window
 
 COLOURS = ("red", "green", "blue", "yellow")
 VALUES = len(COLOURS)  # an item's value is one of the first four flags
@@ -120,6 +124,11 @@ class QuizWords(Words[D]):
     """Words from a table with one sentence for each observation."""
 
     aliases: ClassVar[Mapping[str, str]] = {"wait": COLOURS[0]}
+    purpose = "to answer"  # of every command but "wait"
+
+    @abc.abstractmethod
+    def explain(self) -> str:
+        """The rules, without the commands."""
 
     @abc.abstractmethod
     def statements(self) -> dict[Flags, str]:
@@ -141,6 +150,10 @@ class QuizWords(Words[D]):
             for flags, sentence in table.items()
         }
 
+    def instructions(self) -> str:
+        commands = f"wait, to let a turn pass; {join(self.action_names, 'or')}, {self.purpose}"
+        return f"{self.explain()} Commands: {commands}."
+
     def describe(self, observation: Observation) -> str:
         return self._sentences[is_question(observation)][flags_of(observation)]
 
@@ -155,8 +168,9 @@ class QuizWords(Words[D]):
         return "wait" if waiting else self.action_names[action]
 
 
-def probe(**own: Any) -> Task[Any]:
+def probe(solver: Callable[[Any], Player], controls: dict[str, Control], **own: Any) -> Task[Any]:
     """A `Task` with the shared rules. Its dials give `steps`, `questions` (at most) and `width`."""
+    window = Control(lambda dials: Window(solver, dials, is_question), "the last four observations")
     shared: dict[str, Any] = {
         "family": "probe",
         "state": Quiz,
@@ -168,6 +182,8 @@ def probe(**own: Any) -> Task[Any]:
         "observe": observe,
         "score": score,
         "answer": answer,
+        "solver": solver,
+        "controls": {**controls, "last_four_steps": window},
         "memoryless": lambda observation, dials, random: 0,
         "ceiling": lambda dials: 1 / VALUES,
     }

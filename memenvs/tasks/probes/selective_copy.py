@@ -31,13 +31,12 @@ from collections import deque
 from dataclasses import dataclass
 
 from memenvs.engine import Control, Dials, Ladder, Observation, Part, below, dial, rule
-from memenvs.engine.words import counted, join
+from memenvs.engine.words import counted
 from memenvs.tasks.probes import picture
-from memenvs.tasks.probes.controls import LAST_ITEM, last_four_steps
+from memenvs.tasks.probes.controls import LAST_ITEM
 from memenvs.tasks.probes.distraction import card_sentences
 from memenvs.tasks.probes.quiz import (
     COLOUR,
-    COLOURS,
     MARK,
     NOTHING,
     QUESTION,
@@ -116,12 +115,11 @@ class Unordered(Solver):
 
 
 class CopyWords(QuizWords[CopyDials]):
-    def instructions(self) -> str:
+    def explain(self) -> str:
         return (
             f"You are shown one card a turn, with {counted(self.dials.items, 'marked card')} among "
             "them. Then you are asked for the marked cards' colours, one a turn, in the order in "
-            "which they came. Commands: wait, to let a turn pass; "
-            f"{join(COLOURS, 'or')}, to answer."
+            "which they came."
         )
 
     def statements(self) -> dict[Flags, str]:
@@ -139,7 +137,6 @@ TASK = probe(
     presets={"Easy": {"items": 2}, "Hard": {"items": 32}},
     # Which item is next depends on how many came before it, so on the stream from its start.
     ladder=Ladder("items", doubling(1, 32), False, lambda dials: dials.steps - 1),
-    hidden_size=lambda dials: VALUES * REVEALED,
     observation_parts=lambda dials: [COLOUR, Part("mark", 1, "1 on a marked item"), QUESTION],
     hidden_parts=lambda dials: [
         Part(
@@ -154,7 +151,6 @@ TASK = probe(
     controls={
         "last_item": LAST_ITEM,
         "unordered": Control(Unordered, "how often each colour was marked"),
-        "last_four_steps": last_four_steps(Solver),
     },
     words=CopyWords,
     scene=picture.marked_cards("To give back"),

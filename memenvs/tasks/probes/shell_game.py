@@ -47,7 +47,7 @@ from memenvs.render.blocks import FOG, Block, Board, Tile, cards, described
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import BRIGHT, Stencil
 from memenvs.tasks.probes import picture
-from memenvs.tasks.probes.controls import LastItem, last_four_steps
+from memenvs.tasks.probes.controls import LastItem
 from memenvs.tasks.probes.quiz import (
     NOTHING,
     QUESTION,
@@ -138,13 +138,13 @@ class ShellWords(QuizWords[ShellDials]):
         "wait": "cup 1",
         **{str(cup): f"cup {cup}" for cup in range(1, CUPS + 1)},
     }
+    purpose = "to say where the ball is now"
 
-    def instructions(self) -> str:
+    def explain(self) -> str:
         return (
             "Four cups stand in a row, and are named by their places, 1 to 4. You are shown which "
             f"one hides a ball, once. Then come {counted(self.dials.swaps, 'swap')} of two cups, "
-            "and the ball moves with its cup. Commands: wait, to let a turn pass; cup 1, cup 2, "
-            "cup 3 or cup 4, to say where the ball is now."
+            "and the ball moves with its cup."
         )
 
     def statements(self) -> dict[Flags, str]:
@@ -214,7 +214,6 @@ TASK = probe(
     presets={"Easy": {"swaps": 2}, "Hard": {"swaps": 64}},
     ladder=Ladder("swaps", doubling(1, 64), True, lambda dials: dials.steps - 1),
     actions=lambda dials: [f"cup {cup + 1}" for cup in range(CUPS)],
-    hidden_size=lambda dials: CUPS,
     observation_parts=lambda dials: [
         Part("ball", CUPS, "The ball's cup, on the first step"),
         Part("swap", len(SWAPS), "The pair of cups that swap: 1-2, 1-3, 1-4, 2-3, 2-4 or 3-4"),
@@ -224,10 +223,7 @@ TASK = probe(
     reset=reset,
     reveal=reveal,
     solver=Solver,
-    controls={
-        "first_cup": Control(LastItem, "where the ball began"),
-        "last_four_steps": last_four_steps(Solver),
-    },
+    controls={"first_cup": Control(LastItem, "where the ball began")},
     words=ShellWords,
     scene=Scene(_seen_cups, picture.stream(_swap, _ball), _cup_stencil),
 )

@@ -59,7 +59,6 @@ from memenvs.render.blocks import FOG, Board, Tile, cards
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import BRIGHT, SMALLEST_SIDE, Stencil
 from memenvs.tasks.probes import picture
-from memenvs.tasks.probes.controls import last_four_steps
 from memenvs.tasks.probes.quiz import (
     NOTHING,
     QUESTION,
@@ -189,11 +188,10 @@ class Solver:
 class TallyWords(QuizWords[TallyDials]):
     aliases: ClassVar[Mapping[str, str]] = {"wait": "-1", "+1": "1", "+2": "2"}
 
-    def instructions(self) -> str:
+    def explain(self) -> str:
         return (
             "A balance starts at 0. Each turn it goes up by one, goes down by one, or stays level. "
-            "It may go far either way, but you are asked for it only when it is -1, 0, 1 or 2. "
-            "Commands: wait, to let a turn pass; -1, 0, 1 or 2, to answer."
+            "It may go far either way, but you are asked for it only when it is -1, 0, 1 or 2."
         )
 
     def statements(self) -> dict[Flags, str]:
@@ -230,7 +228,6 @@ TASK = probe(
     ladder=Ladder("length", doubling(4, 64), True, lambda dials: dials.steps - 1),
     state=Walk,
     actions=lambda dials: [str(balance) for balance in range(LOWEST, HIGHEST + 1)],
-    hidden_size=lambda dials: BITS,
     observation_parts=lambda dials: [Part("move", 3, "Down, level or up"), QUESTION],
     hidden_parts=lambda dials: [
         Part("balance", BITS, "The balance plus 1 in two's complement, the lowest bit first"),
@@ -241,7 +238,6 @@ TASK = probe(
     controls={
         "saturates_at_three": Control(partial(Solver, limit=3), "a count from -3 to 3"),
         "leaks_a_tenth": Control(partial(Solver, keep=0.9), "a count that fades by a tenth a move"),
-        "last_four_steps": last_four_steps(Solver),
     },
     words=TallyWords,
     scene=Scene(picture.one_card(_move), picture.stream(_move, _balance), _move_stencil),

@@ -59,6 +59,7 @@ from memenvs.render import style
 from memenvs.render.blocks import FOG, Block, Board, Meter, Tile, cards, described, track
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import BRIGHT, Stencil, cell_box, cell_side
+from memenvs.tasks.common import raised
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,7 @@ def score(state: Chain, dials: ChainDials) -> float:
 
 
 def query_in(observation: Observation, dials: ChainDials) -> int | None:
-    flags = observation[dials.bits :]
-    query = int(flags.argmax())
-    return query if flags[query] else None
+    return raised(observation[dials.bits :])
 
 
 class Solver:
@@ -218,8 +217,6 @@ TASK = Task(
     presets={"Easy": {"length": 8}, "Hard": {"length": 500, "bits": 16}},
     state=Chain,
     actions=lambda dials: ["zero", "one"],
-    observation_size=lambda dials: 2 * dials.bits,
-    hidden_size=lambda dials: dials.bits + 1,
     observation_parts=lambda dials: [
         Part("cue", dials.bits, "+1 or -1 for each bit, on the first step"),
         Part("query", dials.bits, "The bit that is asked for, on the last step"),

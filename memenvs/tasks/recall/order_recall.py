@@ -73,7 +73,7 @@ from memenvs.render import style
 from memenvs.render.blocks import Block, Meter, Tile, cards, described
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import Stencil
-from memenvs.tasks.recall.common import raised
+from memenvs.tasks.common import raised
 
 LETTERS = string.ascii_uppercase
 
@@ -279,10 +279,6 @@ def memoryless(observation: Observation, dials: OrderDials, random: np.random.Ge
     return Action.LEFT if raised(observation[: dials.symbols]) is None else Action.WAIT
 
 
-def observation_size(dials: OrderDials) -> int:
-    return dials.question_start + 2 * dials.width * dials.symbols
-
-
 class OrderWords(Words[OrderDials]):
     aliases: ClassVar[dict[str, str]] = {
         **dict.fromkeys(["z", "next", "continue"], "wait"),
@@ -313,7 +309,7 @@ class OrderWords(Words[OrderDials]):
 
     def read(self, text: str) -> Observation:
         dials = self.dials
-        observation = np.zeros(observation_size(dials), np.float32)
+        observation = np.zeros(dials.question_start + 2 * dials.width * dials.symbols, np.float32)
         if shown := re.search(r"segment (begins|goes on) with ([A-Z])", text):
             observation[LETTERS.index(shown[2])] = 1
             observation[dials.symbols] = shown[1] == "begins"
@@ -333,9 +329,7 @@ def _spelt(symbols: Iterable[int]) -> str:
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
-    flags = observation[: setup.dials.symbols]
-    if flags.any():
-        symbol = int(flags.argmax())
+    if (symbol := raised(observation[: setup.dials.symbols])) is not None:
         tile = Tile("cube", style.SERIES[symbol % len(style.SERIES)], LETTERS[symbol])
         shown = cards([tile], "Now", side=130)
     else:
@@ -384,8 +378,6 @@ TASK = Task(
     },
     state=Order,
     actions=lambda dials: [action.name.lower() for action in Action],
-    observation_size=observation_size,
-    hidden_size=lambda dials: 5,
     observation_parts=lambda dials: [
         Part("symbol", dials.symbols, "The symbol that is going by, one-hot"),
         Part("new_segment", 1, "1 on the first symbol of a segment"),

@@ -75,7 +75,7 @@ from memenvs.render import style
 from memenvs.render.blocks import FOG, Block, Board, Meter, Tile, cards, described
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import BRIGHT, Stencil
-from memenvs.tasks.recall.common import raised
+from memenvs.tasks.common import raised
 
 PAID, NEW_BANDIT = range(2)  # after the flags of the arms
 
@@ -304,8 +304,6 @@ TASK = Task(
     },
     state=Bandit,
     actions=lambda dials: [f"pull {arm + 1}" for arm in range(dials.arms)],
-    observation_size=lambda dials: dials.arms + 2,
-    hidden_size=lambda dials: dials.arms + 2,
     observation_parts=lambda dials: [
         Part("last_arm", dials.arms, "The arm pulled last, one-hot"),
         Part("paid", 1, "1 if it paid"),

@@ -79,6 +79,7 @@ from memenvs.render.blocks import (
 )
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import Stencil
+from memenvs.tasks.common import FadingSum
 
 ENDLESS_STEPS = 1000  # the time limit when neither `corridors` nor `max_steps` is set
 POSITION, CUE_LEFT, CUE_RIGHT, AT_JUNCTION = range(4)
@@ -226,11 +227,11 @@ class MovingAverage(Solver):
 
     def __init__(self, dials: MazeDials) -> None:
         super().__init__(dials, overwrite=False)
-        self.trace = 0.0
+        self.trace = FadingSum(0.5)
 
     def act(self, observation: Observation) -> int:
-        self.trace = self.trace / 2 + observation.item(CUE_LEFT) - observation.item(CUE_RIGHT)
-        self.cue = Action.LEFT if self.trace > 0 else Action.RIGHT
+        leaning = self.trace.add(observation.item(CUE_LEFT) - observation.item(CUE_RIGHT))
+        self.cue = Action.LEFT if leaning > 0 else Action.RIGHT
         return super().act(observation)
 
 
@@ -359,8 +360,6 @@ TASK = Task(
     },
     state=Maze,
     actions=lambda dials: [action.name.lower() for action in Action],
-    observation_size=lambda dials: 3 + dials.show_junction,
-    hidden_size=lambda dials: 4,
     observation_parts=lambda dials: [
         Part("position", 1, "Steps down the corridor, over `length`"),
         Part("cue", 2, "Left or right, on the first cell"),

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import defaultdict
 
 from memenvs.engine import Control, Observation
-from memenvs.tasks.probes.controls import WINDOW
+from memenvs.tasks.common import Window
 from memenvs.tasks.probes.quiz import NOTHING, VALUES
-from memenvs.tasks.skill.rules import Card, SkillDials, card_in, used
+from memenvs.tasks.skill.rules import FIRST_BOX, Card, SkillDials, card_in, used
 
 _HELD = {"always": -1, "never": 0, "late": -2}  # which of the cards that went into a box
 
@@ -50,20 +50,13 @@ class Commonest(Solver):
         return max(range(VALUES), key=self.boxes[box].count)
 
 
-class LastSteps(Solver):
-    def __init__(self, dials: SkillDials) -> None:
-        super().__init__(dials)
-        self.recent: deque[Card] = deque(maxlen=WINDOW)
-
-    def see(self, card: Card) -> None:
-        self.recent.append(card)
-        self.boxes.clear()
-        for each in self.recent:
-            super().see(each)
+def last_steps(dials: SkillDials) -> Window:
+    asked = slice(FIRST_BOX + dials.boxes, dials.first_static)
+    return Window(Solver, dials, lambda observation: bool(observation[asked].any()))
 
 
 CONTROLS = {
-    "last_four_steps": Control(LastSteps, "the last four observations"),
+    "last_four_steps": Control(last_steps, "the last four observations"),
     "one_box": Control(OneBox, "one colour for all the boxes"),
     "commonest": Control(Commonest, "how often each box got each colour"),
 }

@@ -22,7 +22,7 @@ from memenvs.engine import (
     rule,
     uniform,
 )
-from memenvs.tasks.probes.controls import WINDOW
+from memenvs.tasks.common import WINDOW
 from memenvs.tasks.probes.quiz import NOTHING, VALUES
 
 PARTS = ("remember", "ignore", "overwrite", "use")  # the dials that make a rule
@@ -96,12 +96,12 @@ class Table(State):
 @rule
 def reset(state: Table, dials: SkillDials) -> None:
     while state.scored == 0:  # which does not depend on the colours, so they stay even
-        deal(state, dials)
+        deal_cards(state, dials)
     hiss(state, dials)
 
 
 @rule
-def deal(state: Table, dials: SkillDials) -> None:
+def deal_cards(state: Table, dials: SkillDials) -> None:
     for box in range(dials.boxes):
         state.latest[box] = NOTHING
     for time in range(dials.steps):

@@ -46,7 +46,6 @@ Source:
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,7 +59,6 @@ from memenvs.engine import (
     Control,
     Observation,
     Part,
-    Task,
     array,
     below,
     derived,
@@ -72,16 +70,16 @@ from memenvs.engine.words import counted
 from memenvs.render.blocks import Block, Speech
 from memenvs.tasks.text.world import names
 from memenvs.tasks.text.world import picture as house
-from memenvs.tasks.text.world.actions import conclude, perform, report, score
-from memenvs.tasks.text.world.columns import observed_parts, revealed_parts, world_structure
-from memenvs.tasks.text.world.dials import END, ROOMS_HELP, WRITING, WorldDials
+from memenvs.tasks.text.world.actions import conclude, perform, report
+from memenvs.tasks.text.world.columns import world_structure
+from memenvs.tasks.text.world.dials import ROOMS_HELP, WRITING, WorldDials
 from memenvs.tasks.text.world.explorer import Explorer, WallFollower, wander
+from memenvs.tasks.text.world.game import game
 from memenvs.tasks.text.world.prose import Story
 from memenvs.tasks.text.world.scene import Scene, decode
-from memenvs.tasks.text.world.senses import mask_world, observe_world, reveal_world, revealed_size
+from memenvs.tasks.text.world.senses import mask_world, observe_world, reveal_world
 from memenvs.tasks.text.world.state import World, build_house, draw_order, install, stow
 from memenvs.tasks.text.world.terms import NOTHING, Event, Kind, Named, Stock, Verb
-from memenvs.tasks.text.world.words import WorldWords
 
 GOLDEN_LOCKER = 0  # fixtures: this, the coloured lockers, then the furniture
 
@@ -322,9 +320,8 @@ def truth(setup: Setup, state: Any) -> list[Block]:
     return [plan, Speech(step, 15)]
 
 
-TASK = Task(
+TASK = game(
     name="TreasureHunt",
-    family="text",
     kind=lambda dials: "search" if dials.is_hurried(time_limit(dials)) else "rewriting",
     doc=__doc__,
     dials=HuntDials,
@@ -333,31 +330,23 @@ TASK = Task(
         "Hard": {"rooms": 36, "keys": 7, "loops": 3, "furniture": 32},
     },
     state=Hunt,
-    actions=lambda dials: list(dials.commands),
-    observation_size=lambda dials: int(dials.starts[END]),
-    hidden_size=lambda dials: revealed_size(dials) + dials.keys * dials.rooms + 1,
-    observation_parts=lambda dials: [
-        *observed_parts(dials),
-        Part("note", dials.rooms, "The locker that the note names, straight after `read`"),
-    ],
-    hidden_parts=lambda dials: [
-        *revealed_parts(dials),
+    writing=lambda dials: Part(
+        "note", dials.rooms, "The locker that the note names, straight after `read`"
+    ),
+    hidden=lambda dials: [
         Part("opens", (dials.keys, dials.rooms), "For each key, its locker"),
         Part("mistakes", 1, "Mistakes made, over `mistakes` + 1"),
     ],
     structure=lambda dials, parts: world_structure(dials, parts, of_furniture=["note"]),
-    time_limit=time_limit,
     max_return=lambda dials: dials.keys + 1,
     reset=reset,
     step=step,
     observe=observe,
     reveal=reveal,
-    score=score,
     mask=mask,
-    public=("points", "max_points"),
     solver=Solver,
     memoryless=memoryless,
     controls={"no_map": Control(NoMap, "the last note, and its last move")},
-    words=functools.partial(WorldWords, story=STORY),
+    story=STORY,
     scene=house.scene(truth),
 )

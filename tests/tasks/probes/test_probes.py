@@ -176,7 +176,7 @@ def test_the_last_moves_of_a_long_tally_tell_nothing():
         ("Tally", 64),
     ],
 )
-def test_no_cheap_trick_comes_near_the_solver_from_this_rung_up(name, rung):
+def test_no_control_comes_near_the_solver_from_this_rung_up(name, rung):
     found = memenvs.certify(registry.resolve(name), 100, **{LADDERS[name][0]: rung})
     assert found.solver == 1 and max(found.controls.values()) < 0.75
 

@@ -76,8 +76,6 @@ TASK = Task(
     state=Grid,
     agents=lambda dials: dials.agents,
     actions=lambda dials: [action.name.lower() for action in Action],
-    observation_size=lambda dials: dials.map_start + dials.reveal_map * dials.area,
-    hidden_size=lambda dials: dials.area + 4 * dials.agents,
     observation_parts=lambda dials: [
         Part("walls", (dials.window, dials.window), "The walls around the agent"),
         Part("agents", (dials.window, dials.window), "The agents around it"),

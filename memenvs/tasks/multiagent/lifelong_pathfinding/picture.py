@@ -9,16 +9,7 @@ import numpy as np
 from memenvs.engine import Observation
 from memenvs.engine.setup import Setup
 from memenvs.render import style
-from memenvs.render.blocks import (
-    EMPTY,
-    WALL,
-    Beside,
-    Block,
-    Board,
-    Text,
-    Tile,
-    grid,
-)
+from memenvs.render.blocks import EMPTY, WALL, Beside, Block, Board, Text, Tile, grid
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import BRIGHT, Stencil, cell_box, cell_side
 from memenvs.tasks.multiagent.lifelong_pathfinding.players import places_in

@@ -62,8 +62,6 @@ TASK = Task(
     },
     state=rules.Show,
     actions=lambda dials: [*rules.DIRECTIONS, "wait"],
-    observation_size=lambda dials: rules.NAME + dials.repertoire,
-    hidden_size=lambda dials: rules.SPOTS * (dials.repertoire + 1) + 1,
     observation_parts=lambda dials: [
         Part("dancers", (rules.SPOTS, rules.PLACES), "For each spot, where its dancer stands"),
         Part("player", (2, rules.SIDE), "Its row and column, one-hot"),

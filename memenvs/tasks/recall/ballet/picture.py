@@ -7,16 +7,7 @@ from typing import Any
 from memenvs.engine import Observation
 from memenvs.engine.setup import Setup
 from memenvs.render import style
-from memenvs.render.blocks import (
-    EMPTY,
-    Block,
-    Board,
-    Speech,
-    Table,
-    Tile,
-    grid,
-    with_agent,
-)
+from memenvs.render.blocks import EMPTY, Block, Board, Speech, Table, Tile, grid, with_agent
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import BRIGHT, Stencil, cell_box, cell_side
 from memenvs.tasks.recall.ballet import rules

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memenvs.engine import Array, Observation
+from memenvs.tasks.common import FadingSum, raised
 from memenvs.tasks.recall.ballet.rules import (
     COLUMN,
     HOME,
@@ -23,7 +24,6 @@ from memenvs.tasks.recall.ballet.rules import (
     BalletDials,
     on_stage,
 )
-from memenvs.tasks.recall.common import raised
 
 DECAY = 0.99  # of the moving average, on every step
 
@@ -88,15 +88,15 @@ class MovingAverage:
 
     def __init__(self, dials: BalletDials) -> None:
         self.moves = dials.moves
-        self.trace = np.zeros(ROW, np.float32)
+        self.trace = FadingSum(DECAY)
 
     def act(self, observation: Observation) -> int:
-        self.trace = DECAY * self.trace + observation[:ROW]
+        trace = self.trace.add(observation[:ROW])
         if (dance := raised(observation[NAME:])) is None:
             return WAIT
         fading = DECAY ** np.arange(self.moves)[::-1]
         wanted = _proportions(np.bincount(ROUTINES[dance, : self.moves], fading, PLACES))
-        seen = _proportions(self.trace.reshape(SPOTS, PLACES))
+        seen = _proportions(trace.reshape(SPOTS, PLACES))
         return int(np.abs(seen - wanted).sum(axis=1).argmin())  # action i leads to spot i
 
 

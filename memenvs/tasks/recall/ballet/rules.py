@@ -20,7 +20,7 @@ from memenvs.engine import (
     dial,
     rule,
 )
-from memenvs.tasks.recall.common import deal
+from memenvs.tasks.common import deal
 
 DIRECTIONS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
 STEPS = np.array([(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)])

@@ -52,7 +52,7 @@ import numpy as np
 from memenvs.engine import Array, Control, Each, Part, Structure, Task
 from memenvs.tasks.recall.fetch import rules
 from memenvs.tasks.recall.fetch.players import NoMap, Solver, ceiling, memoryless
-from memenvs.tasks.recall.fetch.rules import KIND_SIZE, VALUES, Action, FetchDials
+from memenvs.tasks.recall.fetch.rules import VALUES, Action, FetchDials
 from memenvs.tasks.recall.fetch.words import FetchWords
 
 
@@ -146,8 +146,6 @@ TASK = Task(
     },
     state=rules.Store,
     actions=lambda dials: [action.name.lower() for action in Action],
-    observation_size=lambda dials: dials.flags_at + 2,
-    hidden_size=lambda dials: 5 * dials.cells + dials.items * (KIND_SIZE + dials.bins + 1),
     observation_parts=observation_parts,
     hidden_parts=hidden_parts,
     structure=structure,

@@ -20,8 +20,8 @@ from memenvs.engine import (
     derived,
     dial,
     rule,
-    shuffle,
 )
+from memenvs.tasks.common import deal
 
 COLOURS = ("red", "green", "blue", "yellow")
 MATERIALS = ("wooden", "glass", "steel", "paper")
@@ -178,9 +178,7 @@ def reset(state: Store, dials: FetchDials) -> None:
 
 @rule
 def build_room(state: Store, dials: FetchDials) -> None:
-    for cell in range(dials.cells):
-        state.queue[cell] = cell
-    shuffle(state, state.queue)
+    deal(state, state.queue)
     walls = furniture = 0
     for turn in range(dials.cells):
         cell = int(state.queue[turn])

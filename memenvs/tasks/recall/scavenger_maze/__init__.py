@@ -64,8 +64,6 @@ TASK = Task(
     },
     state=rules.Hunt,
     actions=lambda dials: rules.WAYS,
-    observation_size=lambda dials: dials.wanted_start + dials.objects,
-    hidden_size=lambda dials: dials.size**2 + 2 * dials.size * (dials.objects + 1) + 5,
     observation_parts=rules.observation_parts,
     hidden_parts=rules.hidden_parts,
     structure=lambda dials, parts: Structure(

@@ -5,11 +5,7 @@ from __future__ import annotations
 import random
 
 from memenvs.engine import Observation
-from memenvs.tasks.recall.scavenger_maze.players import (
-    objects_in,
-    wanted_in,
-    ways_to,
-)
+from memenvs.tasks.recall.scavenger_maze.players import objects_in, wanted_in, ways_to
 from memenvs.tasks.recall.scavenger_maze.rules import HuntDials
 
 RIGHT_HAND, LEFT_HAND = 1, -1

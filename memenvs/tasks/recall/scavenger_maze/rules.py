@@ -27,7 +27,7 @@ from memenvs.engine import (
     dial,
     rule,
 )
-from memenvs.tasks.recall.common import deal
+from memenvs.tasks.common import deal
 
 WAYS = ("up", "right", "down", "left")
 COLOURS = ("red", "green", "blue", "yellow", "purple", "cyan", "orange", "white")

@@ -54,8 +54,6 @@ TASK = Task(
     },
     state=rules.Lesson,
     actions=lambda dials: ["wait", *(f"lift {thing}" for thing in rules.OBJECTS[: dials.kinds])],
-    observation_size=lambda dials: 2 * dials.kinds + 1,
-    hidden_size=lambda dials: dials.kinds + 1,
     observation_parts=lambda dials: [
         Part("objects", dials.kinds, "The objects in view, the familiar ones first"),
         Part("word", dials.kinds, "The word that is spoken, the familiar ones first"),

@@ -7,16 +7,7 @@ from typing import Any
 from memenvs.engine import Observation
 from memenvs.engine.setup import Setup
 from memenvs.render import style
-from memenvs.render.blocks import (
-    Block,
-    Board,
-    Meter,
-    Speech,
-    Text,
-    Tile,
-    cards,
-    swatch,
-)
+from memenvs.render.blocks import Block, Board, Meter, Speech, Text, Tile, cards, swatch
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import Stencil
 from memenvs.tasks.recall.word_learning import rules

@@ -6,18 +6,9 @@ from collections import deque
 
 import numpy as np
 
-from memenvs.engine import (
-    Array,
-    Observation,
-)
-from memenvs.tasks.recall.word_learning.rules import (
-    FAMILIAR,
-    WAIT,
-    WordDials,
-    scene_in,
-)
-
-DECAY = 0.99
+from memenvs.engine import Array, Observation
+from memenvs.tasks.common import FadingSum
+from memenvs.tasks.recall.word_learning.rules import FAMILIAR, WAIT, WordDials, scene_in
 
 
 class Solver:
@@ -48,77 +39,66 @@ def memoryless(observation: Observation, dials: WordDials, random: np.random.Gen
     return Solver(dials).act(observation)
 
 
-class Trace:
-    """One number for each word and each object, and no pairs.
+class MovingAverage:
+    """Adds up every observation, so it keeps a number for each word and object, and no pairs.
 
     A word and an object that were shown together get the same mark, and a question is answered by
-    comparing marks. Subclasses say how the marks are written and read.
+    comparing marks. Subclasses let in fewer observations, and compare in their own way.
     """
 
+    decay = 0.99
+
     def __init__(self, dials: WordDials) -> None:
-        self.kinds, self.familiar = dials.kinds, dials.kinds - dials.strange
-        self.trace = np.zeros(2 * dials.kinds + 1, np.float32)
-        self.objects, self.words = self.trace[: self.kinds], self.trace[self.kinds : -1]
+        self.kinds = dials.kinds
+        self.trace = FadingSum(self.decay, np.zeros(2 * dials.kinds + 1, np.float32))
 
     def act(self, observation: Observation) -> int:
         word, asking = int(observation[self.kinds : -1].argmax()), bool(observation[-1])
-        lifted = -1  # so that the action is to wait
-        if asking:
-            in_view = observation[: self.kinds].nonzero()[0]
-            lifted = word if word < self.familiar else in_view[self.misfits(word, in_view).argmin()]
-        self.write(observation, word, naming=word >= self.familiar and not asking)
-        return int(lifted) + 1
+        objects, words = self.trace.total[: self.kinds], self.trace.total[self.kinds : -1]
+        if self.lets_in(naming=word >= FAMILIAR and not asking, heard=bool(words[word])):
+            self.trace.add(observation)
+        if not asking:
+            return WAIT
+        if word < FAMILIAR:
+            return word + 1
+        in_view = observation[: self.kinds].nonzero()[0]
+        return int(in_view[self.misfits(objects[in_view], words, word).argmin()]) + 1
 
-    def write(self, observation: Observation, word: int, naming: bool) -> None:
-        raise NotImplementedError
+    def lets_in(self, naming: bool, heard: bool) -> bool:
+        return True
 
-    def misfits(self, word: int, in_view: Array) -> Array:
-        """For each object in view, how badly it fits the word."""
-        raise NotImplementedError
-
-
-class MovingAverage(Trace):
-    """Adds up every observation, with no gate."""
-
-    def write(self, observation: Observation, word: int, naming: bool) -> None:
-        self.trace *= DECAY
-        self.trace += observation
-
-    def misfits(self, word: int, in_view: Array) -> Array:
-        objects = self.objects[in_view]
+    def misfits(self, objects: Array, words: Array, word: int) -> Array:
+        """From the marks, how badly each object in view fits the word."""
         # An earlier question added to every object in view, but to one word only.
-        surplus = (objects.sum() - self.words[self.familiar :].sum()) / (len(in_view) - 1)
-        return np.asarray(np.abs(objects - surplus - self.words[word]))
+        surplus = (objects.sum() - words[FAMILIAR:].sum()) / (len(objects) - 1)
+        return np.asarray(np.abs(objects - surplus - words[word]))
 
 
-class GatedAverage(Trace):
+class GatedAverage(MovingAverage):
     """Lets in only the first naming by each strange word, which shuts out every repeat."""
 
-    def write(self, observation: Observation, word: int, naming: bool) -> None:
-        if naming and not self.words[word]:
-            self.trace *= DECAY
-            self.trace += observation
+    def lets_in(self, naming: bool, heard: bool) -> bool:
+        return naming and not heard
 
-    def misfits(self, word: int, in_view: Array) -> Array:
+    def misfits(self, objects: Array, words: Array, word: int) -> Array:
         # An object that has more than the word's mark may hold it. One that has less cannot.
-        surplus = self.objects[in_view] - self.words[word]
+        surplus = objects - words[word]
         return np.where(surplus < 0, np.inf, surplus)
 
 
-class BinaryDigits(Trace):
+class BinaryDigits(MovingAverage):
     """Halves the sum at each naming, so that an object's binary digits list when it was shown."""
+
+    decay = 0.5
 
     def __init__(self, dials: WordDials, first_only: bool = False) -> None:
         super().__init__(dials)
         self.first_only = first_only  # shuts out a word that it has heard before
 
-    def write(self, observation: Observation, word: int, naming: bool) -> None:
-        if naming and not (self.first_only and self.words[word]):
-            self.trace /= 2
-            self.trace += observation
+    def lets_in(self, naming: bool, heard: bool) -> bool:
+        return naming and not (self.first_only and heard)
 
-    def misfits(self, word: int, in_view: Array) -> Array:
-        if not self.words[word]:  # it has faded below the least float32
-            return np.zeros(len(in_view))
-        digits = self.objects[in_view].astype(float) // float(self.words[word]) % 2
-        return np.asarray(1 - digits)
+    def misfits(self, objects: Array, words: Array, word: int) -> Array:
+        if not words[word]:  # it has faded below the least float32
+            return np.zeros(len(objects))
+        return np.asarray(1 - objects.astype(float) // float(words[word]) % 2)

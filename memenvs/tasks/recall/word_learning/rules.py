@@ -18,7 +18,7 @@ from memenvs.engine import (
     dial,
     rule,
 )
-from memenvs.tasks.recall.common import deal, raised
+from memenvs.tasks.common import deal, raised
 
 FAMILIAR_OBJECTS = ("ball", "book", "cup", "hat", "key", "shoe")
 COLOURS = ("red", "green", "blue", "yellow", "purple", "cyan", "orange", "white")

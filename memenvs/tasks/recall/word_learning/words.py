@@ -6,10 +6,7 @@ import re
 
 import numpy as np
 
-from memenvs.engine import (
-    Observation,
-    Words,
-)
+from memenvs.engine import Observation, Words
 from memenvs.engine.words import counted, join, normalise
 from memenvs.tasks.recall.word_learning.rules import (
     FAMILIAR,

@@ -53,7 +53,6 @@ from memenvs.tasks.rewriting.color_cubes.rules import (
     Action,
     CubeDials,
     Grid,
-    observation_size,
     observe,
     reset,
     reveal,
@@ -81,8 +80,6 @@ TASK = Task(
     },
     state=Grid,
     actions=lambda dials: [action.name.lower() for action in Action],
-    observation_size=observation_size,
-    hidden_size=lambda dials: (2 * dials.size + 1) * dials.cubes + 1,
     observation_parts=lambda dials: [
         Part("agent", (2, dials.size), "Its row and column, one-hot"),
         Part(

@@ -4,16 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from memenvs.engine import (
-    Observation,
-)
-from memenvs.tasks.rewriting.color_cubes.rules import (
-    Action,
-    Cell,
-    CubeDials,
-    observation_size,
-    sight,
-)
+from memenvs.engine import Observation
+from memenvs.tasks.common import FadingSum
+from memenvs.tasks.rewriting.color_cubes.rules import Action, Cell, CubeDials, sight
 
 
 def towards(here: Cell, goal: Cell) -> Action:
@@ -50,13 +43,13 @@ class MovingAverage:
 
     def __init__(self, dials: CubeDials) -> None:
         self.dials = dials
-        self.trace: Observation = np.zeros(observation_size(dials), np.float32)
+        self.trace = FadingSum(0.5)
 
     def act(self, observation: Observation) -> int:
         cubes, size = self.dials.cubes, self.dials.size
-        self.trace[:] = self.trace / 2 + observation
-        agent, *cells = self.trace[:-cubes].reshape(-1, 2, size).argmax(axis=2).tolist()
-        return towards(agent, cells[self.trace[-cubes:].argmax()])
+        trace = self.trace.add(observation)
+        agent, *cells = trace[:-cubes].reshape(-1, 2, size).argmax(axis=2).tolist()
+        return towards(agent, cells[trace[-cubes:].argmax()])
 
 
 def memoryless(observation: Observation, dials: CubeDials, random: np.random.Generator) -> int:

@@ -7,10 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from memenvs.engine import (
-    Observation,
-    Words,
-)
+from memenvs.engine import Observation, Words
 from memenvs.engine.words import counted
 from memenvs.tasks.rewriting.color_cubes.rules import (
     COLORS,

@@ -57,8 +57,6 @@ TASK = Task(
     },
     state=rules.Stream,
     actions=rules.action_names,
-    observation_size=rules.observation_size,
-    hidden_size=lambda dials: dials.people * dials.topics * (dials.values + dials.topics),
     observation_parts=rules.observation_parts,
     hidden_parts=rules.hidden_parts,
     structure=lambda dials, parts: Structure(
@@ -76,7 +74,7 @@ TASK = Task(
     memoryless=players.memoryless,
     controls={
         "never_overwrite": Control(players.NeverOverwrite, "the first value of each fact"),
-        "last_few": Control(players.LastFew, "the last four statements"),
+        "last_few": Control(players.last_few, "the last four statements"),
         "fading": Control(players.Fading, "a fading trace of each fact's values"),
         "no_implications": Control(
             lambda dials: players.Solver(dials, follows_ties=False), "the latest values, but no tie"

@@ -6,13 +6,7 @@ from typing import Any
 
 from memenvs.engine import Observation
 from memenvs.engine.setup import Setup
-from memenvs.render.blocks import (
-    Block,
-    Meter,
-    Table,
-    Text,
-    described,
-)
+from memenvs.render.blocks import Block, Meter, Table, Text, described
 from memenvs.render.scenes import Scene
 from memenvs.tasks.rewriting.stale_facts import rules
 from memenvs.tasks.rewriting.stale_facts.words import PEOPLE, TOPICS

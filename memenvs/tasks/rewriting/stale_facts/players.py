@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from memenvs.engine import Observation
+from memenvs.tasks.common import Window
 from memenvs.tasks.rewriting.stale_facts.rules import (
     ASK_CHOICE,
     ASK_PREMISE,
@@ -129,19 +129,9 @@ class NeverOverwrite:
         return respond(line, self.values.get((line.person, line.topic), NONE))
 
 
-class LastFew:
-    """Reasons perfectly, but only from the last few statements."""
-
-    def __init__(self, dials: FactDials, count: int = 4) -> None:
-        self.dials = dials
-        self.lines: deque[Line] = deque(maxlen=count + 1)
-
-    def act(self, observation: Observation) -> int:
-        self.lines.append(line_in(observation, self.dials))
-        if self.lines[-1].kind < ASK_STATE:
-            return Action.CONTINUE
-        solver = Solver(self.dials)
-        return [solver.hear(line) for line in self.lines][-1]
+def last_few(dials: FactDials) -> Window:
+    """Reasons perfectly, but only from the last four statements and the question."""
+    return Window(Solver, dials, lambda seen: line_in(seen, dials).kind >= ASK_STATE, size=5)
 
 
 class Fading:

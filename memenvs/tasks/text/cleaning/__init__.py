@@ -44,22 +44,16 @@ Source:
 
 from __future__ import annotations
 
-import functools
-
-from memenvs.engine import Control, Part, Task
+from memenvs.engine import Control, Part
 from memenvs.tasks.text.cleaning import rules
 from memenvs.tasks.text.cleaning.players import LastList, Solver, memoryless
 from memenvs.tasks.text.cleaning.rules import CleaningDials
 from memenvs.tasks.text.cleaning.words import STORY
-from memenvs.tasks.text.world.actions import score
-from memenvs.tasks.text.world.columns import observed_parts, revealed_parts, world_structure
-from memenvs.tasks.text.world.dials import END
-from memenvs.tasks.text.world.senses import revealed_size
-from memenvs.tasks.text.world.words import WorldWords
+from memenvs.tasks.text.world.columns import world_structure
+from memenvs.tasks.text.world.game import game
 
-TASK = Task(
+TASK = game(
     name="Cleaning",
-    family="text",
     kind="binding",
     doc=__doc__,
     dials=CleaningDials,
@@ -83,37 +77,27 @@ TASK = Task(
         },
     },
     state=rules.House,
-    actions=lambda dials: list(dials.commands),
-    observation_size=lambda dials: int(dials.starts[END]),
-    hidden_size=lambda dials: revealed_size(dials) + dials.things * len(dials.stock.fixtures) + 1,
-    observation_parts=lambda dials: [
-        *observed_parts(dials),
-        Part(
-            "list",
-            (dials.things, dials.slots),
-            "Each thing's home in this room, straight after `read`",
-        ),
-    ],
-    hidden_parts=lambda dials: [
-        *revealed_parts(dials),
+    writing=lambda dials: Part(
+        "list",
+        (dials.things, dials.slots),
+        "Each thing's home in this room, straight after `read`",
+    ),
+    hidden=lambda dials: [
         Part("homes", (dials.things, len(dials.stock.fixtures)), "Each thing's home"),
         Part("mistakes", 1, "Mistakes made, over `mistakes` + 1"),
     ],
     structure=lambda dials, parts: world_structure(dials, parts, of_things=["list"]),
-    time_limit=rules.time_limit,
     max_return=lambda dials: 2 * dials.misplaced,
     reset=rules.reset,
     step=rules.step,
     observe=rules.observe,
     reveal=rules.reveal,
-    score=score,
     mask=rules.mask,
-    public=("points", "max_points"),
     solver=Solver,
     memoryless=memoryless,
     controls={
         "last_list": Control(LastList, "the list of the room that it is in, and its last move")
     },
-    words=functools.partial(WorldWords, story=STORY),
+    story=STORY,
     scene="memenvs.tasks.text.cleaning.picture:SCENE",
 )

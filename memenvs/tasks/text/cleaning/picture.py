@@ -5,10 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from memenvs.engine.setup import Setup
-from memenvs.render.blocks import (
-    Block,
-    Table,
-)
+from memenvs.render.blocks import Block, Table
 from memenvs.tasks.text.world import picture as house
 from memenvs.tasks.text.world.state import CARRIED
 

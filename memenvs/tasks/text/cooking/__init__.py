@@ -48,23 +48,17 @@ Source:
 
 from __future__ import annotations
 
-import functools
-
-from memenvs.engine import Control, Part, Task
+from memenvs.engine import Control, Part
 from memenvs.tasks.text.cooking import rules
 from memenvs.tasks.text.cooking.players import NoMap, Solver, memoryless
 from memenvs.tasks.text.cooking.rules import CookingDials
 from memenvs.tasks.text.cooking.words import STORY
-from memenvs.tasks.text.world.actions import score
-from memenvs.tasks.text.world.columns import observed_parts, revealed_parts, world_structure
-from memenvs.tasks.text.world.dials import END
-from memenvs.tasks.text.world.senses import revealed_size
+from memenvs.tasks.text.world.columns import world_structure
+from memenvs.tasks.text.world.game import game
 from memenvs.tasks.text.world.terms import METHODS
-from memenvs.tasks.text.world.words import WorldWords
 
-TASK = Task(
+TASK = game(
     name="Cooking",
-    family="text",
     kind=lambda dials: "search" if dials.is_hurried(rules.time_limit(dials)) else "retention",
     doc=__doc__,
     dials=CookingDials,
@@ -73,33 +67,23 @@ TASK = Task(
         "Hard": {"rooms": 12, "loops": 2, "doors": 1.0, "ingredients": 5, "distractors": 10},
     },
     state=rules.Kitchen,
-    actions=lambda dials: list(dials.commands),
-    observation_size=lambda dials: int(dials.starts[END]),
-    hidden_size=lambda dials: revealed_size(dials) + 4 * METHODS * dials.foods,
-    observation_parts=lambda dials: [
-        *observed_parts(dials),
-        Part(
-            "recipe", (dials.foods, 2, METHODS), "Each food's cut and heat, straight after `read`"
-        ),
-    ],
-    hidden_parts=lambda dials: [
-        *revealed_parts(dials),
+    writing=lambda dials: Part(
+        "recipe", (dials.foods, 2, METHODS), "Each food's cut and heat, straight after `read`"
+    ),
+    hidden=lambda dials: [
         Part("recipe", (dials.foods, 2, METHODS), "The cut and heat that each food needs"),
         Part("preparation", (dials.foods, 2, METHODS), "The cut and heat that each food has had"),
     ],
     structure=lambda dials, parts: world_structure(dials, parts, of_things=["recipe"]),
-    time_limit=rules.time_limit,
     max_return=lambda dials: 3 * dials.ingredients + 2,
     reset=rules.reset,
     step=rules.step,
     observe=rules.observe,
     reveal=rules.reveal,
-    score=score,
     mask=rules.mask,
-    public=("points", "max_points"),
     solver=Solver,
     memoryless=memoryless,
     controls={"no_map": Control(NoMap, "the recipe, and its last move")},
-    words=functools.partial(WorldWords, story=STORY),
+    story=STORY,
     scene="memenvs.tasks.text.cooking.picture:SCENE",
 )

@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 
 from memenvs.engine.setup import Setup
-from memenvs.render.blocks import (
-    Block,
-    Table,
-)
+from memenvs.render.blocks import Block, Table
 from memenvs.tasks.text.world import picture as house
 from memenvs.tasks.text.world.terms import CUTS, HEATS, NOTHING
 

@@ -4,14 +4,7 @@ from __future__ import annotations
 
 from memenvs.engine import rule
 from memenvs.tasks.text.world.dials import WorldDials
-from memenvs.tasks.text.world.state import (
-    CARRIED,
-    CLOSED_DOOR,
-    NO_DOOR,
-    OPEN_DOOR,
-    World,
-    in_sight,
-)
+from memenvs.tasks.text.world.state import CARRIED, CLOSED_DOOR, NO_DOOR, OPEN_DOOR, World, in_sight
 from memenvs.tasks.text.world.terms import NOTHING, Event, Kind, Verb
 
 

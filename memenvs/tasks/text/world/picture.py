@@ -6,12 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from memenvs.engine.setup import Setup
-from memenvs.render.blocks import (
-    Block,
-    Plan,
-    Room,
-    described,
-)
+from memenvs.render.blocks import Block, Plan, Room, described
 from memenvs.render.scenes import Scene
 from memenvs.tasks.text.world.state import CARRIED, CLOSED_DOOR
 from memenvs.tasks.text.world.terms import NOTHING

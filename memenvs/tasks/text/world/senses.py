@@ -130,11 +130,6 @@ def offer_look(dials: WorldDials, out: Array) -> None:
     out[dials.first_actions[Verb.LOOK.value, 0]] = 1
 
 
-def revealed_size(dials: WorldDials) -> int:
-    """The numbers that `reveal_world` writes."""
-    return 10 * dials.rooms + 4 * len(dials.stock.fixtures) + 6 * len(dials.stock.things)
-
-
 @rule
 def reveal_world(state: World, dials: WorldDials, out: Observation) -> int:
     """Write the map and where everything is, and return the next free index."""

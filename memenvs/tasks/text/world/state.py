@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from memenvs.engine import Array, State, array, below, chance, rule, shuffle
+from memenvs.engine import Array, State, array, below, chance, rule
+from memenvs.tasks.common import deal
 from memenvs.tasks.text.world.dials import WorldDials
 from memenvs.tasks.text.world.terms import NOTHING, Kind
 
@@ -52,9 +53,7 @@ class World(State):
 @rule
 def draw_order(state: World, count: int) -> None:
     """Put 0 to count - 1 at the front of `state.order`, shuffled."""
-    for index in range(count):
-        state.order[index] = index
-    shuffle(state, state.order[:count])
+    deal(state, state.order[:count])
 
 
 @rule
