@@ -96,4 +96,4 @@ def reports():
 )
 def test_nothing_has_moved(pin):
     pinned = json.loads(gzip.decompress((HERE / "format-2" / "pins.json.gz").read_bytes()))
-    assert json.loads(json.dumps(pin())) == pinned[pin.__name__]
+    assert with_later_dials(json.loads(json.dumps(pin()))) == with_later_dials(pinned[pin.__name__])
