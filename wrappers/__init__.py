@@ -18,6 +18,7 @@ from memenvs.wrappers.text.notebook import Notebook
 from memenvs.wrappers.text.prunable_history import PrunableHistory
 from memenvs.wrappers.text.scratchpad import Scratchpad
 from memenvs.wrappers.token_ids import TokenIds
+from memenvs.wrappers.useful_actions import UsefulActions
 
 __all__ = [
     "Delay",
@@ -38,5 +39,6 @@ __all__ = [
     "RepeatedTrials",
     "Scratchpad",
     "TokenIds",
+    "UsefulActions",
     "vector",
 ]

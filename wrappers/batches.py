@@ -95,8 +95,9 @@ def put(space: Space, batch: Any, slots: Array, values: Any) -> Any:
 def as_final(space: Space, batch: Any, slots: Array, size: int) -> Array:
     """These slots of a batch in the form of `info["final_obs"]`."""
     finals = np.full(size, None, object)
+    is_array = isinstance(batch, np.ndarray)
     for slot in slots.tolist():
-        finals[slot] = take(space, batch, slot)
+        finals[slot] = batch[slot] if is_array else take(space, batch, slot)
     return finals
 
 
@@ -139,6 +140,8 @@ def seeds_by_slot(seed: Any, chosen: Array) -> tuple[Array, Array]:
         return slots[:0], np.zeros(0, np.uint64)
     if isinstance(seed, int | np.integer):
         return slots, slots.astype(np.uint64) + np.uint64(int(seed) % 2**64)
+    if isinstance(seed, np.ndarray) and seed.dtype == np.uint64:
+        return slots, seed[slots]
     seeded = [slot for slot in slots.tolist() if seed[slot] is not None]
     return np.array(seeded, int), np.array([int(seed[s]) % 2**64 for s in seeded], np.uint64)
 

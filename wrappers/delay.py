@@ -5,44 +5,41 @@ from __future__ import annotations
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.state import Array
+from memenvs.engine.rules import rule
 from memenvs.support.checks import checked_integer
-from memenvs.wrappers.effects import SingleForm, Site, VectorForm, with_zero
+from memenvs.wrappers.compiled import Compiled, Slot, blank, copy, with_zero
+from memenvs.wrappers.effects import SingleForm, Site, VectorForm
+from memenvs.wrappers.streams import uniform
+
+_AGE, _DELAY = range(2)
 
 
-class _Delay:
-    def __init__(self, site: Site, steps: int, min_steps: int | None) -> None:
-        self.site = site
-        self.longest = checked_integer("steps", steps, 0, 100_000)
-        self.shortest = self.longest
-        if min_steps is not None:
-            self.shortest = checked_integer("min_steps", min_steps, 0, self.longest)
-        self.space = with_zero(site.box())
-        self.ring = site.reserve((self.longest + 1, *self.space.shape), self.space.dtype)
-        self.ages = np.zeros(site.size, int)
-        self.delays = np.full(site.size, self.longest)
+@rule
+def _delay(slot: Slot) -> bool:
+    own, ring, width = slot.own, slot.store, len(slot.seen)
+    shortest, longest = int(slot.table[0]), int(slot.table[1])
+    own[_AGE] += 1
+    if slot.first:
+        own[_AGE], own[_DELAY] = 0, shortest
+        if longest > shortest:
+            own[_DELAY] += int(uniform(slot.counters, slot.number) * (longest - shortest + 1))
+    age, due = int(own[_AGE]), int(own[_AGE] - own[_DELAY])
+    copy(slot.seen, ring[age % (longest + 1) * width :])
+    if due < 0:
+        blank(slot.out)
+    else:
+        copy(ring[due % (longest + 1) * width :][:width], slot.out)
+    return due != age
 
-    def begin(self, slots: Array, observations: Any) -> Array:
-        self.ages[slots] = 0
-        if spread := self.longest - self.shortest:
-            drawn = self.site.streams.uniform(slots, 1)[:, 0] * (spread + 1)
-            self.delays[slots] = self.shortest + drawn.astype(int)
-        return self._exchange(slots, observations)
 
-    def advance(self, slots: Array, observations: Any, actions: Any, rewards: Array) -> Array:
-        self.ages[slots] += 1
-        return self._exchange(slots, observations)
-
-    def _exchange(self, slots: Array, observations: Any) -> Array:
-        ages, length = self.ages[slots], self.longest + 1
-        self.ring[slots, ages % length] = self.site.arrays(observations)
-        due = ages - self.delays[slots]
-        shown: Array = self.ring[slots, due % length]
-        shown[due < 0] = 0
-        return shown
+def _effect(site: Site, steps: int, min_steps: int | None) -> Compiled:
+    longest = checked_integer("steps", steps, 0, 100_000)
+    shortest = longest if min_steps is None else checked_integer("min_steps", min_steps, 0, longest)
+    box = with_zero(site.box())
+    ring = (longest + 1) * box.low.size
+    return Compiled(site, _delay, box, [shortest, longest], own=2, store=ring, hides=True)
 
 
 class Delay(SingleForm):
@@ -55,7 +52,7 @@ class Delay(SingleForm):
     def __init__(
         self, env: gym.Env[Any, Any], *, steps: int = 1, min_steps: int | None = None
     ) -> None:
-        super().__init__(env, _Delay, steps=steps, min_steps=min_steps)
+        super().__init__(env, _effect, steps=steps, min_steps=min_steps)
 
 
 class VectorDelay(VectorForm):
@@ -64,4 +61,4 @@ class VectorDelay(VectorForm):
     def __init__(
         self, envs: VectorEnv[Any, Any, Any], *, steps: int = 1, min_steps: int | None = None
     ) -> None:
-        super().__init__(envs, _Delay, steps=steps, min_steps=min_steps)
+        super().__init__(envs, _effect, steps=steps, min_steps=min_steps)

@@ -1,12 +1,12 @@
-"""An array wrapper is written once, as an effect on a batch. Two adapters drive it.
+"""An array wrapper is written once, as an effect. Two adapters drive it.
 
 A single environment is a batch of one, so both forms of a wrapper give the same numbers.
 """
 
 from __future__ import annotations
 
-import copy
-from typing import TYPE_CHECKING, Any, Protocol, SupportsFloat
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
@@ -15,7 +15,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from memenvs.engine.state import Array
-from memenvs.wrappers import batches
+from memenvs.wrappers import batches, masks
 from memenvs.wrappers.batches import Info, Space
 from memenvs.wrappers.streams import Streams
 
@@ -25,13 +25,14 @@ else:  # it is generic only since Gymnasium 1.4
     AnyVectorWrapper = VectorWrapper
 
 MAX_NUMBERS = 2**28  # that one wrapper may store for a batch
+LATER, FIRST, UNCHANGED = range(3)  # what a slot's observation is, in its episode
 
 
 class Site:
     """What an effect is built for: the spaces beneath it, the batch size and its random streams."""
 
     def __init__(self, env: Any, name: str) -> None:
-        single = not isinstance(env, VectorEnv)
+        self.single = single = not isinstance(env, VectorEnv)
         self.env = env
         self.name = name
         self.size: int = 1 if single else env.num_envs
@@ -44,86 +45,91 @@ class Site:
         self.streams = Streams(self.size, f"{name} {repeats}")
 
     def box(self) -> spaces.Box:
-        """The space of `arrays`: a Box as it is, and anything else flattened."""
+        """The observations' space: a Box as it is, and anything else flattened."""
         own = self.observations
         return own if isinstance(own, spaces.Box) else batches.flat_box(own, self.name)
 
-    def arrays(self, observations: Any) -> Array:
-        if isinstance(self.observations, spaces.Box):
-            return np.asarray(observations)
-        return batches.flatten(self.observations, observations)
+    def flat(self, space: Space, values: Any) -> Array:
+        """One member of a space, or a batch, as a row or rows of numbers."""
+        flatten: Any = spaces.flatten if self.single else batches.flatten
+        return flatten(space, values)  # type: ignore[no-any-return]
 
-    def reserve(self, shape: tuple[int, ...], dtype: Any) -> Array:
-        """Zeros of this shape for every slot, or ValueError if that is too much to store."""
-        if (count := self.size * int(np.prod(shape, dtype=object))) > MAX_NUMBERS:
+    def reserve(self, count: int, dtype: Any) -> Array:
+        """So many zeros for every slot, or ValueError if that is too much to store."""
+        if (total := self.size * int(count)) > MAX_NUMBERS:
             raise ValueError(
-                f"{self.name} would store {count:,} numbers, and the limit is {MAX_NUMBERS:,}; "
+                f"{self.name} would store {total:,} numbers, and the limit is {MAX_NUMBERS:,}; "
                 "use fewer environments or smaller settings"
             )
-        return np.zeros((self.size, *shape), dtype)
+        return np.zeros((self.size, count), dtype)
 
 
-class Effect(Protocol):
-    """Turns the observations of some slots into members of `space`. It never alters its inputs."""
+class Effect:
+    """Turns observations into members of `space`. It never alters its inputs.
+
+    Actions, rewards, observations and masks are one environment's or a batch's, as the site is.
+    """
+
+    space: Space
+    actions: Space | None = None  # if they differ from those beneath
+    alters_masks = False
+
+    def act(self, actions: Any) -> Any:
+        """The actions for the environment beneath."""
+        return actions
+
+    def note(self, actions: Any, rewards: Any) -> None:
+        """Hear what led to the next observations."""
+
+    def show(self, observations: Any, phases: Any) -> Any:
+        """`phases` is LATER or FIRST for all, or has an entry for each slot."""
+        raise NotImplementedError
+
+    def mask(self, given: Any) -> Any:
+        """With `alters_masks`, the mask that goes with what was last shown."""
+        return given
+
+    def info(self, info: Info) -> Info:
+        """With `alters_masks`, the `info` that goes with what was last shown."""
+        return info
+
+
+class _Form:
+    """What both adapters do alike."""
+
+    def _build(self, env: Any, name: str, effect: Any, options: dict[str, Any]) -> None:
+        self._site = Site(env, name)
+        self._effect: Any = effect(self._site, **options)
+        passes = self._effect.alters_masks or not self._site.single  # vectors pass nothing on
+        self._masks = masks.method_of(env) if passes else None
 
     @property
-    def space(self) -> Space: ...
+    def action_masks(self) -> Callable[[], Any]:
+        """Gives the masks that go with the latest observation, if there are any beneath."""
+        return masks.offered(self._masks and self._own_masks)
 
-    def begin(self, slots: Array, observations: Any) -> Any:
-        """For the first observations of episodes."""
-
-    def advance(self, slots: Array, observations: Any, actions: Any, rewards: Array) -> Any:
-        """For later ones, with what led to them."""
-
-
-class Features:
-    """Puts extra numbers with an observation: after a vector, or beside an image or text."""
-
-    def __init__(self, site: Site, key: str, low: Array, high: Array) -> None:
-        self._inner = inner = site.observations
-        self._key = key
-        extra = spaces.Box(low.astype(np.float32), high.astype(np.float32))
-        is_image = isinstance(inner, spaces.Box) and len(inner.shape) > 1
-        self.space: Space
-        if isinstance(inner, spaces.Dict):
-            while self._key in inner.spaces:
-                self._key += "_"
-            self.space = spaces.Dict({**inner.spaces, self._key: extra})
-        elif is_image or not batches.is_numeric(inner) or getattr(inner, "is_tokens", False):
-            self.space = spaces.Dict({"observation": inner, key: extra})
-        else:
-            self.space = batches.flat_box(spaces.Tuple([inner, extra]), site.name)
-
-    def join(self, observations: Any, extra: Array) -> Any:
-        extra = extra.astype(np.float32)
-        if isinstance(self.space, spaces.Box):
-            return np.concatenate([batches.flatten(self._inner, observations), extra], axis=1)
-        if isinstance(self._inner, spaces.Dict):
-            return {**observations, self._key: extra}
-        return {"observation": observations, self._key: extra}
+    def _own_masks(self) -> Any:
+        return self._effect.mask(masks.offered(self._masks)())
 
 
-def with_zero(box: spaces.Box) -> spaces.Box:
-    """The box, widened to hold a blank observation."""
-    zero = np.zeros(box.shape, box.dtype)
-    dtype: Any = box.dtype
-    return spaces.Box(np.minimum(box.low, zero), np.maximum(box.high, zero), box.shape, dtype)
+def checked_single(env: Any, name: str) -> Any:
+    if isinstance(env, VectorEnv):
+        raise TypeError(f"for a vector environment, use memenvs.wrappers.vector.{name}")
+    return env
 
 
-class SingleForm(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+class SingleForm(_Form, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Drives an effect on one environment."""
 
     def __init__(self, env: gym.Env[Any, Any], effect: Any, **options: Any) -> None:
         name = type(self).__name__
-        if isinstance(env, VectorEnv):
-            raise TypeError(f"for a vector environment, use memenvs.wrappers.vector.{name}")
         plain = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in options.items()}
         gym.utils.RecordConstructorArgs.__init__(self, **plain)  # so that a spec goes to JSON
-        gym.Wrapper.__init__(self, env)
-        self._site = Site(env, name)
-        self._effect = effect(self._site, **options)
-        self._slots = np.zeros(1, int)
+        gym.Wrapper.__init__(self, checked_single(env, name))
+        self._build(env, name, effect, options)
         self.observation_space = self._effect.space
+        if self._effect.actions is not None:
+            self.action_space = self._effect.actions
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -131,106 +137,63 @@ class SingleForm(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
         observation, info = self.env.reset(seed=seed, options=options)
         if seed is not None:
             self._site.streams.seed(*batches.seeds_by_slot(seed, np.ones(1, bool)))
-        shown = self._effect.begin(self._slots, self._batch(observation))
-        return batches.take(self.observation_space, shown, 0), self._info(info)
+        effect = self._effect
+        return effect.show(observation, FIRST), effect.info(info) if effect.alters_masks else info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
-        observation, reward, terminated, truncated, info = self.env.step(self._action(action))
-        actions = batches.stack(self.action_space, [action])
-        rewards = np.array([reward], float)
-        shown = self._effect.advance(self._slots, self._batch(observation), actions, rewards)
-        shown = batches.take(self.observation_space, shown, 0)
-        return shown, reward, terminated, truncated, self._info(info)
-
-    def _batch(self, observation: Any) -> Any:
-        return batches.stack(self._site.observations, [observation])
-
-    def _action(self, action: Any) -> Any:
-        """The action for the environment beneath."""
-        return action
-
-    def _info(self, info: Info) -> Info:
-        return info
+        effect = self._effect
+        observation, reward, terminated, truncated, info = self.env.step(effect.act(action))
+        effect.note(action, reward)
+        shown = effect.show(observation, LATER)
+        if effect.alters_masks:
+            info = effect.info(info)
+        return shown, reward, terminated, truncated, info
 
 
-class VectorForm(AnyVectorWrapper):
+class VectorForm(_Form, AnyVectorWrapper):
     """Drives an effect on a vector environment, in any autoreset mode."""
 
     def __init__(self, envs: VectorEnv[Any, Any, Any], effect: Any, **options: Any) -> None:
         name = type(self).__name__.removeprefix("Vector")
         self._mode = batches.autoreset_mode(envs, name)
-        super().__init__(envs)
-        self._site = Site(envs, name)
-        self._effect = effect(self._site, **options)
+        AnyVectorWrapper.__init__(self, envs)
+        self._build(envs, name, effect, options)
         self.single_observation_space = self._effect.space
         self.observation_space = batch_space(self._effect.space, self.num_envs)
-        self._all = np.arange(self.num_envs)
+        if self._effect.actions is not None:
+            self.single_action_space = self._effect.actions
+            self.action_space = batch_space(self._effect.actions, self.num_envs)
         self._over = np.zeros(self.num_envs, bool)
-        self._shown: Any = None  # for the slots that a reset_mask leaves alone
+        self._started = False
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, Info]:
         chosen = batches.reset_mask(options, self.num_envs)
-        if self._shown is None and not chosen.all():
+        if not (self._started or chosen.all()):
             raise gym.error.ResetNeeded("reset every environment once before using reset_mask")
         observations, info = self.env.reset(seed=seed, options=options and dict(options))
         self._site.streams.seed(*batches.seeds_by_slot(seed, chosen))
-        self._over &= ~chosen
-        return self._keep(self._begin(self._shown, chosen, observations)), self._info(info)
+        self._over, self._started = self._over & ~chosen, True
+        shown = self._effect.show(observations, np.where(chosen, FIRST, UNCHANGED))
+        return shown, self._effect.info(info)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
-        observations, rewards, terminated, truncated, info = self.env.step(self._actions(actions))
+        effect = self._effect
+        observations, rewards, terminated, truncated, info = self.env.step(effect.act(actions))
+        effect.note(actions, rewards)
         over = np.logical_or(terminated, truncated)
-        inner, outer = self._site.observations, self.single_observation_space
+        phases: Any = self._over if self._mode is AutoresetMode.NEXT_STEP else LATER
         if self._mode is AutoresetMode.SAME_STEP and over.any():
-            slots = over.nonzero()[0]
-            finals = batches.stack(inner, list(info["final_obs"][slots]))
-            last = batches.put(inner, observations, slots, finals)
-            shown = self._effect.advance(self._all, last, actions, rewards)
-            info = info | {"final_obs": batches.as_final(outer, shown, slots, self.num_envs)}
-            shown = self._begin(shown, over, observations)
-        elif self._mode is AutoresetMode.NEXT_STEP and self._over.any():
-            shown = self._shown
-            if (slots := (~self._over).nonzero()[0]).size:
-                seen = batches.take(inner, observations, slots)
-                taken = batches.take(self.single_action_space, actions, slots)
-                moved = self._effect.advance(slots, seen, taken, rewards[slots])
-                shown = batches.put(outer, shown, slots, moved)
-            shown = self._begin(shown, self._over, observations)
-        else:
-            shown = self._effect.advance(self._all, observations, actions, rewards)
+            info = info | self._finals(observations, over.nonzero()[0], info)
+            phases = np.where(over, FIRST, UNCHANGED)
         self._over = over
-        return self._keep(shown), rewards, terminated, truncated, self._info(info)
+        return effect.show(observations, phases), rewards, terminated, truncated, effect.info(info)
 
-    def action_masks(self) -> Array:
-        """The masks of the environments beneath; vector wrappers pass no attribute on."""
-        return masks_of(self.env)
-
-    def _begin(self, shown: Any, chosen: Array, observations: Any) -> Any:
-        if chosen.all():
-            return self._effect.begin(self._all, observations)
-        if not (slots := chosen.nonzero()[0]).size:
-            return shown
-        first = self._effect.begin(
-            slots, batches.take(self._site.observations, observations, slots)
-        )
-        return batches.put(self.single_observation_space, shown, slots, first)
-
-    def _keep(self, shown: Any) -> Any:
-        self._shown = copy.deepcopy(shown)
-        return shown
-
-    def _actions(self, actions: Any) -> Any:
-        """The actions for the environments beneath."""
-        return actions
-
-    def _info(self, info: Info) -> Info:
-        return info
-
-
-def masks_of(envs: Any) -> Array:
-    """The action masks of the first layer of a vector environment that has them."""
-    while not hasattr(envs, "action_masks") and isinstance(envs, VectorWrapper):
-        envs = envs.env
-    if hasattr(envs, "action_masks") or not hasattr(envs, "call"):
-        return np.asarray(envs.action_masks())
-    return np.stack(envs.call("action_masks"))
+    def _finals(self, observations: Any, ended: Array, info: Info) -> Info:
+        """Move every slot on, those that ended to their last observations."""
+        inner, effect = self._site.observations, self._effect
+        finals = batches.stack(inner, info["final_obs"][ended].tolist())
+        shown = effect.show(batches.put(inner, observations, ended, finals), LATER)
+        return {
+            "final_obs": batches.as_final(effect.space, shown, ended, self.num_envs),
+            "final_info": effect.info(info["final_info"]),
+        }

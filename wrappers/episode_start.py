@@ -5,34 +5,32 @@ from __future__ import annotations
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.state import Array
-from memenvs.wrappers.effects import Features, SingleForm, Site, VectorForm
+from memenvs.engine.rules import rule
+from memenvs.wrappers.compiled import Features, Slot, after
+from memenvs.wrappers.effects import SingleForm, Site, VectorForm
 
 
-class _EpisodeStart:
-    def __init__(self, site: Site) -> None:
-        self.features = Features(site, "episode_start", np.zeros(1), np.ones(1))
-        self.space = self.features.space
+@rule
+def _episode_start(slot: Slot) -> bool:
+    after(slot)[0] = slot.first
+    return False
 
-    def begin(self, slots: Array, observations: Any) -> Any:
-        return self.features.join(observations, np.ones((len(slots), 1)))
 
-    def advance(self, slots: Array, observations: Any, actions: Any, rewards: Array) -> Any:
-        return self.features.join(observations, np.zeros((len(slots), 1)))
+def _effect(site: Site) -> Features:
+    return Features(site, _episode_start, "episode_start", [0], [1])
 
 
 class EpisodeStart(SingleForm):
     """Adds a number that is 1 on the first observation of an episode, and 0 after it."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
-        super().__init__(env, _EpisodeStart)
+        super().__init__(env, _effect)
 
 
 class VectorEpisodeStart(VectorForm):
     """`EpisodeStart` for a vector environment."""
 
     def __init__(self, envs: VectorEnv[Any, Any, Any]) -> None:
-        super().__init__(envs, _EpisodeStart)
+        super().__init__(envs, _effect)

@@ -2,72 +2,74 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
-from gymnasium.vector.utils import batch_space
 
-from memenvs.engine.state import Array
+from memenvs.engine.rules import rule
 from memenvs.support.checks import checked_integer
-from memenvs.wrappers.batches import Info, Space
-from memenvs.wrappers.effects import Features, SingleForm, Site, VectorForm, masks_of
+from memenvs.wrappers.batches import Info
+from memenvs.wrappers.compiled import OWN, Features, Slot, after
+from memenvs.wrappers.effects import SingleForm, Site, VectorForm
+
+_WRITE, _STORED = range(2)
 
 
-class _ExternalMemory:
+@rule
+def _remember(slot: Slot) -> bool:
+    own, bits = slot.own, after(slot)
+    if slot.first:
+        own[_STORED] = 0
+    elif own[_WRITE]:
+        own[_STORED] = own[_WRITE] - 1
+    for place in range(len(bits)):
+        bits[place] = (int(own[_STORED]) >> place) & 1
+    return False
+
+
+class _ExternalMemory(Features):
     def __init__(self, site: Site, bits: int) -> None:
-        self.bits = checked_integer("bits", bits, 1, 8)
-        self.writes = 2**self.bits + 1  # 0 keeps the bits, and w stores the number w - 1
-        self.inner = site.actions
-        self.actions: Space = spaces.Tuple([self.inner, spaces.Discrete(self.writes)])
-        if isinstance(self.inner, spaces.Discrete):
-            self.actions = spaces.Discrete(int(self.inner.n) * self.writes)
-        self.features = Features(site, "memory", np.zeros(self.bits), np.ones(self.bits))
-        self.space = self.features.space
-        self.stored = np.zeros(site.size, np.int64)
+        bits = checked_integer("bits", bits, 1, 8)
+        super().__init__(site, _remember, "memory", [0] * bits, [1] * bits, own=2)
+        self.writes = 2**bits + 1  # 0 keeps the bits, and w stores the number w - 1
+        self.actions = spaces.Tuple([site.actions, spaces.Discrete(self.writes)])
+        self.count = 0  # of discrete actions beneath
+        if isinstance(site.actions, spaces.Discrete):
+            self.start, self.count = int(site.actions.start), int(site.actions.n)
+            self.actions, self.alters_masks = spaces.Discrete(self.count * self.writes), True
 
-    def begin(self, slots: Array, observations: Any) -> Any:
-        self.stored[slots] = 0
-        return self._show(slots, observations)
+    def act(self, actions: Any) -> Any:
+        if self.count:
+            numbers = self._below("action", actions, self.count * self.writes)
+            writes = self.notes[OWN + _WRITE] = numbers // self.count
+            return numbers - writes * self.count + self.start
+        if not isinstance(actions, tuple | list) or len(actions) != 2:
+            raise ValueError(f"action must be a pair (action, write), not {actions!r:.80}")
+        self.notes[OWN + _WRITE] = self._below("write", actions[1], self.writes)
+        return actions[0]
 
-    def advance(self, slots: Array, observations: Any, actions: Any, rewards: Array) -> Any:
-        writes = self.split(actions)[1]
-        self.stored[slots] = np.where(writes > 0, writes - 1, self.stored[slots])
-        return self._show(slots, observations)
-
-    def split(self, actions: Any) -> tuple[Any, Array]:
-        """The environment's part and the memory's part, of one action or of a batch."""
-        if not isinstance(self.inner, spaces.Discrete):
-            if not isinstance(actions, tuple | list) or len(actions) != 2:
-                raise ValueError(f"action must be a pair (action, write), not {actions!r:.80}")
-            return actions[0], _below("write", actions[1], self.writes)
-        count = int(self.inner.n)
-        writes, moves = np.divmod(_below("action", actions, count * self.writes), count)
-        return moves + self.inner.start, writes
-
-    def widen(self, masks: Array) -> Array:
-        """Masks of the environment's actions as masks of ours."""
-        return np.tile(masks, self.writes) if isinstance(self.inner, spaces.Discrete) else masks
+    def mask(self, given: Any) -> Any:
+        return np.concatenate([given] * self.writes, axis=-1) if self.count else given
 
     def info(self, info: Info) -> Info:
-        if "final_info" in info:
-            info = info | {"final_info": self.info(info["final_info"])}
-        if "action_mask" in info:
-            info = info | {"action_mask": self.widen(info["action_mask"])}
-        return info
+        if "action_mask" not in info:
+            return info
+        return info | {"action_mask": self.mask(info["action_mask"])}
 
-    def _show(self, slots: Array, observations: Any) -> Any:
-        bits = (self.stored[slots, None] >> np.arange(self.bits)) & 1
-        return self.features.join(observations, bits)
-
-
-def _below(name: str, value: Any, count: int) -> Array:
-    numbers = np.asarray(value)
-    if numbers.dtype.kind not in "iu" or numbers.min() < 0 or numbers.max() >= count:
+    def _below(self, name: str, value: Any, count: int) -> Any:
+        try:
+            if self.site.single and 0 <= (number := operator.index(value)) < count:
+                return number
+            numbers = np.asarray(value).astype(np.int64, casting="same_kind", copy=False)
+            if numbers.shape == (self.site.size,) and numbers.view(np.uint64).max() < count:
+                return numbers
+        except TypeError:
+            pass
         raise ValueError(f"{name} must be an integer from 0 to {count - 1}, not {value!r:.80}")
-    return numbers.astype(np.int64)
 
 
 class ExternalMemory(SingleForm):
@@ -80,19 +82,6 @@ class ExternalMemory(SingleForm):
 
     def __init__(self, env: gym.Env[Any, Any], *, bits: int = 1) -> None:
         super().__init__(env, _ExternalMemory, bits=bits)
-        self.action_space = self._effect.actions
-
-    def action_masks(self) -> Array:
-        """The environment's mask, repeated for every write."""
-        masks: Array = self._effect.widen(self.env.get_wrapper_attr("action_masks")())
-        return masks
-
-    def _action(self, action: Any) -> Any:
-        return self._effect.split(action)[0]
-
-    def _info(self, info: Info) -> Info:
-        widened: Info = self._effect.info(info)
-        return widened
 
 
 class VectorExternalMemory(VectorForm):
@@ -100,17 +89,3 @@ class VectorExternalMemory(VectorForm):
 
     def __init__(self, envs: VectorEnv[Any, Any, Any], *, bits: int = 1) -> None:
         super().__init__(envs, _ExternalMemory, bits=bits)
-        self.single_action_space = self._effect.actions
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
-
-    def action_masks(self) -> Array:
-        """The environments' masks, repeated for every write."""
-        masks: Array = self._effect.widen(masks_of(self.env))
-        return masks
-
-    def _actions(self, actions: Any) -> Any:
-        return self._effect.split(actions)[0]
-
-    def _info(self, info: Info) -> Info:
-        widened: Info = self._effect.info(info)
-        return widened

@@ -7,35 +7,37 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.state import Array
+from memenvs.engine.rules import rule
 from memenvs.support.checks import checked_number
-from memenvs.wrappers.effects import SingleForm, Site, VectorForm, with_zero
+from memenvs.wrappers.compiled import Compiled, Slot, blank, copy, with_zero
+from memenvs.wrappers.effects import SingleForm, Site, VectorForm
+from memenvs.wrappers.streams import uniform
 
 
-class _Flicker:
-    def __init__(self, site: Site, probability: float) -> None:
-        self.site = site
-        self.probability = checked_number("probability", probability, 0, 1)
-        self.space = with_zero(site.box())
+@rule
+def _flicker(slot: Slot) -> bool:
+    hidden: bool = uniform(slot.counters, slot.number) < slot.table[0]
+    if hidden:
+        blank(slot.out)
+    else:
+        copy(slot.seen, slot.out)
+    return hidden
 
-    def begin(self, slots: Array, observations: Any) -> Array:
-        shown = self.site.arrays(observations).copy()
-        shown[self.site.streams.uniform(slots, 1)[:, 0] < self.probability] = 0
-        return shown
 
-    def advance(self, slots: Array, observations: Any, actions: Any, rewards: Array) -> Array:
-        return self.begin(slots, observations)
+def _effect(site: Site, probability: float) -> Compiled:
+    table = [checked_number("probability", probability, 0, 1)]
+    return Compiled(site, _flicker, with_zero(site.box()), table, hides=True)
 
 
 class Flicker(SingleForm):
     """Each observation, the first too, is all zeros with this probability."""
 
     def __init__(self, env: gym.Env[Any, Any], *, probability: float = 0.5) -> None:
-        super().__init__(env, _Flicker, probability=probability)
+        super().__init__(env, _effect, probability=probability)
 
 
 class VectorFlicker(VectorForm):
     """`Flicker` for a vector environment."""
 
     def __init__(self, envs: VectorEnv[Any, Any, Any], *, probability: float = 0.5) -> None:
-        super().__init__(envs, _Flicker, probability=probability)
+        super().__init__(envs, _effect, probability=probability)

@@ -9,32 +9,31 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.state import Array
+from memenvs.engine.rules import rule
 from memenvs.support.checks import checked_integer, checked_number
-from memenvs.wrappers.effects import SingleForm, Site, VectorForm, with_zero
+from memenvs.wrappers.compiled import Compiled, Slot, copy, with_zero
+from memenvs.wrappers.effects import SingleForm, Site, VectorForm
+from memenvs.wrappers.streams import uniform
 
 
-class _MaskFeatures:
-    def __init__(self, site: Site, features: Sequence[int], probability: float) -> None:
-        self.site = site
-        self.probability = checked_number("probability", probability, 0, 1)
-        self.space = with_zero(site.box())
-        count = self.space.low.size
-        if np.ndim(features) != 1 or not len(features):
-            raise ValueError(f"features must be a list of indices, not {features!r:.80}")
-        indices = [checked_integer("each feature", index, -count, count - 1) for index in features]
-        self.features = np.unique(np.array(indices) % count)
+@rule
+def _mask_features(slot: Slot) -> bool:
+    copy(slot.seen, slot.out)
+    probability, hidden = slot.table[0], False
+    for place in range(1, len(slot.table)):
+        if probability == 1 or uniform(slot.counters, slot.number) < probability:
+            slot.out[int(slot.table[place])], hidden = 0, True
+    return hidden
 
-    def begin(self, slots: Array, observations: Any) -> Array:
-        rows = self.site.arrays(observations).reshape(len(slots), -1).copy()
-        hidden: Any = True
-        if self.probability < 1:
-            hidden = self.site.streams.uniform(slots, len(self.features)) < self.probability
-        rows[:, self.features] = np.where(hidden, 0, rows[:, self.features])
-        return rows.reshape(len(slots), *self.space.shape)
 
-    def advance(self, slots: Array, observations: Any, actions: Any, rewards: Array) -> Array:
-        return self.begin(slots, observations)
+def _effect(site: Site, features: Sequence[int], probability: float) -> Compiled:
+    probability = checked_number("probability", probability, 0, 1)
+    box = with_zero(site.box())
+    count = box.low.size
+    if np.ndim(features) != 1 or not len(features):
+        raise ValueError(f"features must be a list of indices, not {features!r:.80}")
+    indices = {checked_integer("each feature", i, -count, count - 1) % count for i in features}
+    return Compiled(site, _mask_features, box, [probability, *sorted(indices)], hides=True)
 
 
 class MaskFeatures(SingleForm):
@@ -46,7 +45,7 @@ class MaskFeatures(SingleForm):
     def __init__(
         self, env: gym.Env[Any, Any], *, features: Sequence[int], probability: float = 1.0
     ) -> None:
-        super().__init__(env, _MaskFeatures, features=features, probability=probability)
+        super().__init__(env, _effect, features=features, probability=probability)
 
 
 class VectorMaskFeatures(VectorForm):
@@ -55,4 +54,4 @@ class VectorMaskFeatures(VectorForm):
     def __init__(
         self, envs: VectorEnv[Any, Any, Any], *, features: Sequence[int], probability: float = 1.0
     ) -> None:
-        super().__init__(envs, _MaskFeatures, features=features, probability=probability)
+        super().__init__(envs, _effect, features=features, probability=probability)

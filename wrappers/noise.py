@@ -10,33 +10,31 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.state import Array
+from memenvs.engine.rules import rule
 from memenvs.support.checks import checked_number
+from memenvs.wrappers.compiled import Compiled, Slot
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm
+from memenvs.wrappers.streams import fill_normal
 
 
-class _Noise:
-    def __init__(self, site: Site, scale: float | Sequence[float]) -> None:
-        self.site = site
-        shape = site.box().shape
-        for each in np.ravel(np.array(scale, object)):
-            checked_number("scale", each, 0, 1e30)
-        try:
-            self.scale = np.broadcast_to(np.array(scale, float), shape).copy()
-        except ValueError:
-            raise ValueError(
-                f"scale must be one number or fit the shape {shape}, not {np.shape(scale)}"
-            ) from None
-        self.space = spaces.Box(-np.inf, np.inf, shape, np.float32)
+@rule
+def _noise(slot: Slot) -> bool:
+    fill_normal(slot.counters, slot.number, slot.out, slot.table, slot.seen)
+    return True
 
-    def begin(self, slots: Array, observations: Any) -> Array:
-        clean = self.site.arrays(observations)
-        noise = self.site.streams.normal(slots, self.scale.size).reshape(clean.shape)
-        shown: Array = (clean + self.scale * noise).astype(np.float32)
-        return shown
 
-    def advance(self, slots: Array, observations: Any, actions: Any, rewards: Array) -> Array:
-        return self.begin(slots, observations)
+def _effect(site: Site, scale: float | Sequence[float]) -> Compiled:
+    shape = site.box().shape
+    for each in np.ravel(np.array(scale, object)):
+        checked_number("scale", each, 0, 1e30)
+    try:
+        scales = np.broadcast_to(np.array(scale, float), shape)
+    except ValueError:
+        raise ValueError(
+            f"scale must be one number or fit the shape {shape}, not {np.shape(scale)}"
+        ) from None
+    box = spaces.Box(-np.inf, np.inf, shape, np.float32)
+    return Compiled(site, _noise, box, scales, hides=bool(scales.any()))
 
 
 class Noise(SingleForm):
@@ -46,7 +44,7 @@ class Noise(SingleForm):
     """
 
     def __init__(self, env: gym.Env[Any, Any], *, scale: float | Sequence[float] = 0.1) -> None:
-        super().__init__(env, _Noise, scale=scale)
+        super().__init__(env, _effect, scale=scale)
 
 
 class VectorNoise(VectorForm):
@@ -55,4 +53,4 @@ class VectorNoise(VectorForm):
     def __init__(
         self, envs: VectorEnv[Any, Any, Any], *, scale: float | Sequence[float] = 0.1
     ) -> None:
-        super().__init__(envs, _Noise, scale=scale)
+        super().__init__(envs, _effect, scale=scale)

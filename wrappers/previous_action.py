@@ -9,30 +9,41 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.state import Array
+from memenvs.engine.rules import rule
 from memenvs.wrappers import batches
-from memenvs.wrappers.effects import Features, SingleForm, Site, VectorForm, with_zero
+from memenvs.wrappers.compiled import OWN, Features, Slot, after, append_own, with_zero
+from memenvs.wrappers.effects import SingleForm, Site, VectorForm
 
 
-class _PreviousAction:
+@rule
+def _one_hot(slot: Slot) -> bool:
+    extra, taken = after(slot), slot.own[0] - slot.table[0]
+    for place in range(len(extra)):
+        extra[place] = place == taken and not slot.first
+    return False
+
+
+class _PreviousAction(Features):
     def __init__(self, site: Site) -> None:
-        self.actions = site.actions
-        self.box = with_zero(batches.flat_box(site.actions, site.name))
-        self.features = Features(site, "previous_action", self.box.low, self.box.high)
-        self.space = self.features.space
+        self.box = box = with_zero(batches.flat_box(site.actions, site.name))
+        self.is_discrete = isinstance(site.actions, gym.spaces.Discrete)
+        change, own = (_one_hot, 1) if self.is_discrete else (append_own, len(box.low))
+        super().__init__(site, change, "previous_action", box.low, box.high, own)
+        if isinstance(site.actions, gym.spaces.Discrete):
+            self.table = np.array([site.actions.start], float)
         if getattr(site.env.unwrapped.spec, "namespace", None) == "memenvs":
             warnings.warn(
                 "the previous action is itself a notepad: an agent with no memory can keep the "
                 "answer in it, so this task's memoryless score and ceiling no longer hold",
-                stacklevel=4,
+                stacklevel=5,
             )
 
-    def begin(self, slots: Array, observations: Any) -> Any:
-        return self.features.join(observations, np.zeros((len(slots), *self.box.shape)))
-
-    def advance(self, slots: Array, observations: Any, actions: Any, rewards: Array) -> Any:
-        taken = np.clip(batches.flatten(self.actions, actions), self.box.low, self.box.high)
-        return self.features.join(observations, taken)
+    def note(self, actions: Any, rewards: Any) -> None:
+        if self.is_discrete:
+            self.notes[OWN] = actions
+        else:
+            taken = np.clip(self.site.flat(self.site.actions, actions), self.box.low, self.box.high)
+            self.notes[OWN:] = np.atleast_2d(taken).T
 
 
 class PreviousAction(SingleForm):

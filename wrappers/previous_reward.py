@@ -8,20 +8,16 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.state import Array
-from memenvs.wrappers.effects import Features, SingleForm, Site, VectorForm
+from memenvs.wrappers.compiled import OWN, Features, append_own
+from memenvs.wrappers.effects import SingleForm, Site, VectorForm
 
 
-class _PreviousReward:
+class _PreviousReward(Features):
     def __init__(self, site: Site) -> None:
-        self.features = Features(site, "previous_reward", np.full(1, -np.inf), np.full(1, np.inf))
-        self.space = self.features.space
+        super().__init__(site, append_own, "previous_reward", [-np.inf], [np.inf], own=1)
 
-    def begin(self, slots: Array, observations: Any) -> Any:
-        return self.features.join(observations, np.zeros((len(slots), 1)))
-
-    def advance(self, slots: Array, observations: Any, actions: Any, rewards: Array) -> Any:
-        return self.features.join(observations, np.reshape(rewards, (-1, 1)))
+    def note(self, actions: Any, rewards: Any) -> None:
+        self.notes[OWN] = rewards
 
 
 class PreviousReward(SingleForm):

@@ -5,40 +5,42 @@ from __future__ import annotations
 from typing import Any
 
 import gymnasium as gym
+import numba
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.state import Array
+from memenvs.engine.rules import rule
 from memenvs.support.checks import checked_integer
 from memenvs.wrappers import batches
+from memenvs.wrappers.compiled import Compiled, Slot
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm
+from memenvs.wrappers.streams import fill_normal
 
 
-class _RandomProjection:
-    def __init__(self, site: Site, size: int | None) -> None:
-        self.site = site
-        self.inputs = batches.flat_box(site.observations, site.name).shape[0]
-        self.outputs = self.inputs if size is None else checked_integer("size", size, 1, 2**20)
-        self.space = spaces.Box(-np.inf, np.inf, (self.outputs,), np.float32)
-        self.matrices = site.reserve((self.outputs, self.inputs), np.float32)
+@rule
+def _project(slot: Slot) -> bool:
+    seen, matrix, out = slot.seen, slot.store, slot.out
+    if slot.first:
+        fill_normal(slot.counters, slot.number, matrix, slot.table[:1], slot.table[1:])
+    for row in range(len(out)):
+        out[row] = _dot(matrix[row * len(seen) :], seen)
+    return True
 
-    def begin(self, slots: Array, observations: Any) -> Array:
-        entries = self.outputs * self.inputs
-        # In pieces, as the draws take many times the room of the matrices.
-        for some in np.array_split(slots, min(len(slots), 1 + len(slots) * entries // 2**20)):
-            drawn = self.site.streams.normal(some, entries) / np.sqrt(self.inputs)
-            self.matrices[some] = drawn.reshape(-1, self.outputs, self.inputs)
-        return self._project(slots, observations)
 
-    def advance(self, slots: Array, observations: Any, actions: Any, rewards: Array) -> Array:
-        return self._project(slots, observations)
+@numba.njit(fastmath={"reassoc"})  # any order of adding, so that it takes many numbers at once
+def _dot(weights: Any, numbers: Any) -> Any:
+    total = np.float32(0)
+    for place in range(len(numbers)):
+        total += weights[place] * numbers[place]
+    return total
 
-    def _project(self, slots: Array, observations: Any) -> Array:
-        rows = batches.flatten(self.site.observations, observations)
-        matrices = self.matrices if len(slots) == self.site.size else self.matrices[slots]
-        shown: Array = np.einsum("soi,si->so", matrices, rows)
-        return shown
+
+def _effect(site: Site, size: int | None) -> Compiled:
+    inputs = batches.flat_box(site.observations, site.name).shape[0]
+    outputs = inputs if size is None else checked_integer("size", size, 1, 2**20)
+    box = spaces.Box(-np.inf, np.inf, (outputs,), np.float32)
+    return Compiled(site, _project, box, [inputs**-0.5, 0], store=outputs * inputs, hides=True)
 
 
 class RandomProjection(SingleForm):
@@ -49,11 +51,11 @@ class RandomProjection(SingleForm):
     """
 
     def __init__(self, env: gym.Env[Any, Any], *, size: int | None = None) -> None:
-        super().__init__(env, _RandomProjection, size=size)
+        super().__init__(env, _effect, size=size)
 
 
 class VectorRandomProjection(VectorForm):
     """`RandomProjection` for a vector environment."""
 
     def __init__(self, envs: VectorEnv[Any, Any, Any], *, size: int | None = None) -> None:
-        super().__init__(envs, _RandomProjection, size=size)
+        super().__init__(envs, _effect, size=size)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -13,10 +14,13 @@ from gymnasium.vector.utils import batch_space
 
 from memenvs.engine.state import Array
 from memenvs.engine.text_space import CHARACTERS, Prose
+from memenvs.engine.vector import PoolVectorEnv
 from memenvs.support.checks import checked_integer
-from memenvs.wrappers import batches
+from memenvs.wrappers import batches, masks
 from memenvs.wrappers.batches import Info, Space, merge_info, select_info
-from memenvs.wrappers.effects import AnyVectorWrapper, Features, Site, masks_of
+from memenvs.wrappers.compiled import OWN, Features, append_own
+from memenvs.wrappers.effects import LATER, AnyVectorWrapper, Site, checked_single
+from memenvs.wrappers.streams import uniform
 
 _PAUSE = "\nThis trial is over. Any command begins the next trial of the same level."
 _OUTCOMES = {"score": "trial_score", "is_success": "trial_success"}
@@ -41,7 +45,7 @@ class _Trials:
             if len(characters) > len(CHARACTERS):
                 self.space = spaces.Text(length, min_length=0, charset="".join(sorted(characters)))
         else:
-            self.features = Features(site, "trial_over", np.zeros(1), np.ones(1))
+            self.features = Features(site, append_own, "trial_over", [0], [1], own=1)
             self.space = self.features.space
 
     @property
@@ -52,20 +56,24 @@ class _Trials:
 
     def new_levels(self, chosen: Array, seed: Any = None, options: Any = None) -> None:
         """A seeded slot plays the level of that seed, and the others draw one."""
-        seeded, seeds = batches.seeds_by_slot(seed, chosen)
-        self.site.streams.seed(seeded, seeds)
-        slots = chosen.nonzero()[0]
-        self.levels[slots] = self.site.streams.uniform(slots, 1)[:, 0] * 2**32  # fits RandomState
-        self.levels[seeded] = seeds
+        slots, streams = chosen.nonzero()[0], self.site.streams
+        if seed is not None:
+            streams.seed(*(seeded := batches.seeds_by_slot(seed, chosen)))
+        self.levels[slots] = uniform(streams.counters, slots) * 2**32  # fits RandomState
+        if seed is not None:
+            self.levels[seeded[0]] = seeded[1]
         self.trial[slots] = 0
         self.over[slots] = False
         self.options[slots] = options or None
 
-    def show(self, observations: Any) -> Any:
-        if self.features is None:
-            pairs = zip(observations, self.paused.tolist(), strict=True)
-            return tuple(text + _PAUSE * paused for text, paused in pairs)
-        return self.features.join(observations, self.paused[:, None])
+    def show(self, observations: Any, paused: Any) -> Any:
+        if self.features is not None:
+            self.features.notes[OWN] = paused
+            return self.features.show(observations, LATER)
+        if self.site.single:
+            return observations + _PAUSE * paused
+        pairs = zip(observations, paused.tolist(), strict=True)
+        return tuple(text + _PAUSE * waits for text, waits in pairs)
 
 
 class RepeatedTrials(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
@@ -78,9 +86,8 @@ class RepeatedTrials(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
     """
 
     def __init__(self, env: gym.Env[Any, Any], *, trials: int = 2) -> None:
-        if isinstance(env, VectorEnv):
-            raise TypeError("for a vector environment, use memenvs.wrappers.vector.RepeatedTrials")
-        self._trials = _Trials(env, trials)
+        self._trials = _Trials(checked_single(env, "RepeatedTrials"), trials)
+        self._paused = False
         gym.utils.RecordConstructorArgs.__init__(self, trials=int(trials))
         gym.Wrapper.__init__(self, env)
         self.observation_space = self._trials.space
@@ -97,29 +104,27 @@ class RepeatedTrials(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
         trials = self._trials
-        if trials.paused[0]:
-            trials.trial += 1
+        if self._paused:
+            trials.trial[0] += 1
             observation, info = self._begin()
             return observation, 0.0, False, False, info
         observation, reward, terminated, truncated, info = self.env.step(action)
-        trials.over[0] = terminated or truncated
-        if trials.over[0]:
+        paused = False
+        if terminated or truncated:
             info = info | {new: info[old] for old, new in _OUTCOMES.items() if old in info}
-        if trials.paused[0]:
-            info = {key: value for key, value in info.items() if key not in _OUTCOMES}
-            terminated = truncated = False
-        observation, info = self._present(observation, info)
+            if paused := trials.trial.item() < trials.last:
+                info = {key: value for key, value in info.items() if key not in _OUTCOMES}
+                terminated = truncated = False
+        observation, info = self._present(observation, info, paused)
         return observation, reward, terminated, truncated, info
 
     def _begin(self) -> tuple[Any, Info]:
         trials = self._trials
-        trials.over[0] = False
-        return self._present(*self.env.reset(seed=int(trials.levels[0]), options=trials.options[0]))
+        return self._present(*self.env.reset(seed=trials.levels.item(), options=trials.options[0]))
 
-    def _present(self, observation: Any, info: Info) -> tuple[Any, Info]:
-        trials = self._trials
-        shown = trials.show(batches.stack(trials.site.observations, [observation]))
-        return batches.take(trials.space, shown, 0), info | {"trial": int(trials.trial[0])}
+    def _present(self, observation: Any, info: Info, paused: bool = False) -> tuple[Any, Info]:
+        self._paused, trials = paused, self._trials
+        return trials.show(observation, paused), info | {"trial": trials.trial.item()}
 
 
 class VectorRepeatedTrials(AnyVectorWrapper):
@@ -130,6 +135,8 @@ class VectorRepeatedTrials(AnyVectorWrapper):
         super().__init__(envs)
         self._trials = _Trials(envs, trials)
         self._inner = envs.single_observation_space
+        self._masks = masks.method_of(envs)
+        self._is_native = isinstance(envs.unwrapped, PoolVectorEnv)  # it takes an array of seeds
         self.single_observation_space = self._trials.space
         self.observation_space = batch_space(self._trials.space, self.num_envs)
         self._seen: Any = None  # the observations beneath, with each trial's last one kept
@@ -153,8 +160,9 @@ class VectorRepeatedTrials(AnyVectorWrapper):
         rewards, terminated, truncated, info = self._step_beneath(actions)
         trials.over = (terminated | truncated) & ~waiting
         trials.trial += paused
-        trials.new_levels(waiting & ~paused)
-        info = self._begin(waiting, info)
+        if waiting.any():
+            trials.new_levels(waiting & ~paused)
+            info = self._begin(waiting, info)
         finished = trials.over & ~trials.paused
         for old, new in _OUTCOMES.items():
             if old in info:
@@ -174,9 +182,10 @@ class VectorRepeatedTrials(AnyVectorWrapper):
         rewards = np.where(waiting, 0.0, rewards)
         return self._show(), rewards, terminated & finished, truncated & finished, info
 
-    def action_masks(self) -> Array:
-        """The masks of the environments beneath."""
-        return masks_of(self.env)
+    @property
+    def action_masks(self) -> Callable[[], Any]:
+        """Gives the masks of the environments beneath, if they have any."""
+        return masks.offered(self._masks)
 
     def _step_beneath(self, actions: Any) -> tuple[Array, Array, Array, Info]:
         """Step as if nothing reset itself, and leave every slot able to step again."""
@@ -190,7 +199,7 @@ class VectorRepeatedTrials(AnyVectorWrapper):
             del info["_final_obs"], info["_final_info"]
             info = merge_info(select_info(info, ~over), last)
         elif self._mode is AutoresetMode.DISABLED and over.any():
-            self._seen = copy.deepcopy(self._seen)
+            self._seen = self._kept()
             self.env.reset(options={"reset_mask": over.copy()})
         return rewards, np.asarray(terminated), np.asarray(truncated), info
 
@@ -203,12 +212,13 @@ class VectorRepeatedTrials(AnyVectorWrapper):
             group = left.copy()
             group[left] = [each is options for each in trials.options[left]]
             left &= ~group
-            slots, seeds = group.nonzero()[0], np.full(self.num_envs, None, object)
-            seeds[slots] = trials.levels[slots].tolist()
-            before = copy.deepcopy(self._seen)  # an environment may reuse its buffer
+            slots = group.nonzero()[0]
+            seeds = trials.levels.copy()
+            if not self._is_native:
+                seeds = np.where(group, seeds.astype(object), None).tolist()  # type: ignore[call-overload]
+            before = self._kept()
             seen, first = self.env.reset(
-                seed=seeds.tolist(),
-                options={**(options or {}), "reset_mask": group.copy()},
+                seed=seeds, options={**(options or {}), "reset_mask": group.copy()}
             )
             fresh = batches.take(self._inner, seen, slots)
             self._seen = batches.put(self._inner, seen if before is None else before, slots, fresh)
@@ -216,7 +226,13 @@ class VectorRepeatedTrials(AnyVectorWrapper):
         return info
 
     def _show(self) -> Any:
-        return self._trials.show(copy.deepcopy(self._seen))
+        trials = self._trials
+        is_flat = isinstance(trials.space, spaces.Box)
+        return trials.show(self._seen if is_flat else copy.deepcopy(self._seen), trials.paused)
+
+    def _kept(self) -> Any:
+        """The observations, safe from an environment that reuses its buffer."""
+        return self._seen if self._is_native else copy.deepcopy(self._seen)
 
     def _numbered(self, info: Info, reported: Array) -> Info:
         return info | {"trial": self._trials.trial.copy(), "_trial": reported.copy()}

@@ -12,12 +12,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
-from gymnasium.vector.utils import batch_space
 
 from memenvs.engine.state import Array
 from memenvs.support.checks import checked_flag, checked_integer
 from memenvs.support.files import read_json
-from memenvs.wrappers.effects import SingleForm, Site, VectorForm
+from memenvs.wrappers.effects import UNCHANGED, Effect, SingleForm, Site, VectorForm
 
 PADDING, UNKNOWN = 0, 1
 _CHARACTERS = ["\n", *(chr(code) for code in range(32, 127) if not chr(code).isupper())]
@@ -36,7 +35,7 @@ def _suite_words() -> tuple[str, ...]:
     return tuple(read_json(Path(__file__).with_name("vocabulary.json"))["words"])
 
 
-class _TokenIds:
+class _TokenIds(Effect):
     def __init__(
         self,
         site: Site,
@@ -69,24 +68,26 @@ class _TokenIds:
             found = [each for each in self._beneath("setup") if hasattr(each, "action_names")]
             self.setup = found[0] if found else None
         self.count = len(self.setup.action_names if self.setup else self.commands)
-        self.actions = spaces.Discrete(self.count) if self.count else site.actions
+        self.actions = spaces.Discrete(self.count) if self.count else None
+        self.alters_masks = self.setup is not None  # the array view's fit these actions too
+        self.rows = site.reserve(self.length, np.int64)
 
-    def begin(self, slots: Array, observations: Any) -> Array:
-        shown = np.zeros((len(slots), self.length), np.int64)
+    def show(self, observations: Any, phases: Any) -> Array:
+        texts = [observations] if self.site.single else observations
         encoded: dict[str, list[int]] = {}  # many slots of a batch read the same
-        for row, text in zip(shown, observations, strict=True):
-            if text not in encoded:
+        for slot in np.full(len(texts), phases != UNCHANGED).nonzero()[0].tolist():
+            if (text := texts[slot]) not in encoded:
                 encoded[text] = self._encode(text)
-            row[: len(encoded[text])] = encoded[text]
-        return shown
+            self.rows[slot] = PADDING
+            self.rows[slot, : len(encoded[text])] = encoded[text]
+        return np.array(self.rows[0] if self.site.single else self.rows)
 
-    def advance(self, slots: Array, observations: Any, actions: Any, rewards: Array) -> Array:
-        return self.begin(slots, observations)
-
-    def typed(self, actions: Any) -> Any:
-        """A batch of our actions as the environment's."""
+    def act(self, actions: Any) -> Any:
         if not self.count:
             return actions
+        return self._typed([actions])[0] if self.site.single else self._typed(actions)
+
+    def _typed(self, actions: Any) -> tuple[str, ...]:
         numbers = np.asarray(actions)
         fits = numbers.dtype.kind in "iu" and numbers.shape == (self.site.size,)
         if not fits or numbers.min() < 0 or numbers.max() >= self.count:
@@ -157,10 +158,6 @@ class TokenIds(SingleForm):
             env, _TokenIds, length=length, words=words, commands=commands, truncate=truncate
         )
         self.vocabulary: tuple[str, ...] = self._effect.vocabulary
-        self.action_space = self._effect.actions
-
-    def _action(self, action: Any) -> Any:
-        return self._effect.typed([action])[0]
 
 
 class VectorTokenIds(VectorForm):
@@ -179,8 +176,3 @@ class VectorTokenIds(VectorForm):
             envs, _TokenIds, length=length, words=words, commands=commands, truncate=truncate
         )
         self.vocabulary: tuple[str, ...] = self._effect.vocabulary
-        self.single_action_space = self._effect.actions
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
-
-    def _actions(self, actions: Any) -> Any:
-        return self._effect.typed(actions)

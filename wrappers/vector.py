@@ -11,6 +11,7 @@ from memenvs.wrappers.previous_reward import VectorPreviousReward as PreviousRew
 from memenvs.wrappers.random_projection import VectorRandomProjection as RandomProjection
 from memenvs.wrappers.repeated_trials import VectorRepeatedTrials as RepeatedTrials
 from memenvs.wrappers.token_ids import VectorTokenIds as TokenIds
+from memenvs.wrappers.useful_actions import VectorUsefulActions as UsefulActions
 
 __all__ = [
     "Delay",
@@ -24,4 +25,5 @@ __all__ = [
     "RandomProjection",
     "RepeatedTrials",
     "TokenIds",
+    "UsefulActions",
 ]

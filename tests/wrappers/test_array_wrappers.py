@@ -32,6 +32,7 @@ OPTIONS = {
     "RandomProjection": {"size": 5},
     "RepeatedTrials": {"trials": 3},
     "TokenIds": {"length": 40},
+    "UsefulActions": {},
 }
 
 
@@ -125,7 +126,7 @@ def test_the_vector_form_matches_single_forms_on_our_tasks(name, mode):
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("make", FOREIGN.values(), ids=FOREIGN)
-@pytest.mark.parametrize("name", sorted(OPTIONS.keys() - {"TokenIds"}))
+@pytest.mark.parametrize("name", sorted(OPTIONS.keys() - {"TokenIds", "UsefulActions"}))
 def test_the_vector_form_matches_on_other_spaces(name, make, mode):
     ours = wrap(name, gym.vector.SyncVectorEnv([make] * 3, copy=False, autoreset_mode=mode))
     singles = gym.vector.SyncVectorEnv([lambda: wrap(name, make())] * 3, autoreset_mode=mode)
@@ -313,3 +314,23 @@ def test_token_actions_are_those_of_the_array_view(env_id):
 def test_mistakes_are_named(build, message):
     with pytest.raises((ValueError, TypeError), match=message):
         build()
+
+
+def test_an_observation_of_the_wrong_size_is_refused():
+    short = gym.wrappers.TransformObservation(maze(), lambda seen: seen[:2], None)
+    with pytest.raises(ValueError, match="got 2 numbers in place of 3"):
+        wrappers.Noise(short).reset()
+
+
+@pytest.mark.parametrize("shape", [(), (2,)])
+def test_half_precision_and_lone_numbers_keep_their_form(shape):
+    space = spaces.Box(1, 2, shape, np.float16)
+    shown = wrappers.Flicker(Assorted(space, spaces.Discrete(2)), probability=0).reset(seed=0)[0]
+    assert freeze(shown) == freeze(Assorted(space, spaces.Discrete(2)).reset(seed=0)[0])
+
+
+def test_seeded_draws_never_change():  # stored datasets are replayed through their wrappers
+    env = wrappers.Noise(wrappers.Flicker(wrappers.Delay(maze(), steps=2, min_steps=0)), scale=1)
+    assert watch(env, [0, 0], seed=1)[-1] == pytest.approx(
+        [0.782872, -0.020893, -0.636993], abs=1e-5
+    )
