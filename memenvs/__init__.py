@@ -19,7 +19,7 @@ from memenvs.support.plugins import on_first_use
 if TYPE_CHECKING:
     from memenvs.engine.pettingzoo_env import register_pettingzoo
     from memenvs.engine.players import memoryless, solver
-    from memenvs.engine.setup import columns
+    from memenvs.engine.setup import columns, ladder
     from memenvs.evaluation.certificate import certify
     from memenvs.evaluation.protocol import evaluate
 
@@ -29,6 +29,7 @@ __all__ = [
     "columns",
     "evaluate",
     "ids",
+    "ladder",
     "memoryless",
     "register",
     "register_pettingzoo",
@@ -39,6 +40,7 @@ _LAZY = {
     "certify": "evaluation.certificate",
     "columns": "engine.setup",
     "evaluate": "evaluation.protocol",
+    "ladder": "engine.setup",
     "memoryless": "engine.players",
     "register_pettingzoo": "engine.pettingzoo_env",
     "solver": "engine.players",

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from memenvs.engine.task import Task
 
 PRESETS = ("Easy", None, "Hard")
+LADDER = "Ladder"  # in place of a preset
 
 # Package under memenvs.tasks -> task name -> the modules that define TASK, from version 0 up.
 _TASKS = {
@@ -51,6 +52,10 @@ _TASKS = {
         "Tally": ["tally"],
     },
 }
+# Task name -> for each version of its ladder, from 0 up, the version of the task that declares it.
+_LADDERS = {
+    "MemoryChain": [0],
+}
 _LIFELONG_SUITES = ("Spatial", "Object", "Goal", "Mixed", "Skills")
 
 
@@ -63,15 +68,20 @@ class Entry:
     family: str
     preset: str | None = None
     task: str | Task[Any] | None = None  # an entry point, a user's task, or None: not on the engine
+    task_version: int = 0  # a ladder's id has a version of its own
 
     @property
     def version(self) -> int:
         return int(self.id.rpartition("-v")[2])
 
     @property
+    def is_ladder(self) -> bool:
+        return self.preset == LADDER
+
+    @property
     def title(self) -> str:
         """Its name in the manual: "Ballet" for version 0, then "Ballet-v1"."""
-        return f"{self.name}-v{self.version}" if self.version else self.name
+        return f"{self.name}-v{self.task_version}" if self.task_version else self.name
 
     def load(self) -> Task[Any]:
         """The task, imported if need be."""
@@ -87,8 +97,8 @@ _entries: dict[str, Entry] = {}
 def ids(family: str | None = None, *, latest: bool = False) -> list[str]:
     """The single-agent task ids, or those of one family.
 
-    Those of "probe", "lifelong", "skill", "multiagent" and "code" are listed only when asked for.
-    Every version of a task is listed, or with `latest` only its newest.
+    Those of "ladder", "probe", "lifelong", "skill", "multiagent" and "code" are listed only when
+    asked for. Every version of a task is listed, or with `latest` only its newest.
     """
     known = FAMILIES + LISTED_ON_REQUEST
     if family is not None and family not in known:
@@ -97,15 +107,16 @@ def ids(family: str | None = None, *, latest: bool = False) -> list[str]:
     return [
         found.id
         for found in _entries.values()
-        if found.family in wanted and not (latest and _newest_version(found) > found.version)
+        if ("ladder" if found.is_ladder else found.family) in wanted
+        and not (latest and _newest_version(found) > found.version)
     ]
 
 
 def register(task: Task[Any], namespace: str = "user") -> list[str]:
     """Give your own task every adapter and check, and return its ids.
 
-    The ids are `<namespace>/<Name>-v<version>`, with one more for each preset. The namespace
-    "memenvs" is reserved, so that a later release cannot collide with your names.
+    The ids are `<namespace>/<Name>-v<version>`, with one more for each preset and for a ladder.
+    The namespace "memenvs" is reserved, so that a later release cannot collide with your names.
     """
     from memenvs.engine.task import Task  # it imports Numba
 
@@ -114,6 +125,7 @@ def register(task: Task[Any], namespace: str = "user") -> list[str]:
     if namespace == "memenvs" or not re.fullmatch(r"\w+", namespace):
         raise ValueError(f"namespace must be one word other than 'memenvs', not {namespace!r}")
     presets = [preset for preset in PRESETS if preset is None or preset in task.presets]
+    presets += [LADDER] * bool(task.ladder and task.family in FAMILIES)
     return _add_task(namespace, task.name, task.version, task.family, task, presets)
 
 
@@ -123,6 +135,13 @@ def entry(env_id: str) -> Entry:
     if found := _entries.get(key) or _newest_of(key):
         return found
     raise ValueError(f"unknown id {env_id!r}{suggestion(key, _entries)}")
+
+
+def ladder_id(env_id: str) -> str | None:
+    """The newest ladder of an id's task, if it has one."""
+    found = entry(env_id)
+    climbing = _newest_of(f"{found.id.partition('/')[0]}/{found.name}-{LADDER}")
+    return climbing.id if climbing else None
 
 
 def is_task(env_id: str) -> bool:
@@ -179,6 +198,10 @@ def register_built_in() -> None:
             for version, module in enumerate(modules):
                 task = f"memenvs.tasks.{package}.{module}".rstrip(".") + ":TASK"
                 _add_task("memenvs", name, version, family, task, PRESETS)
+                if version in (ladders := _LADDERS.get(name, [])):
+                    _add_task(
+                        "memenvs", name, version, family, task, [LADDER], ladders.index(version)
+                    )
     _add_task("memenvs", "Skill", 0, "skill", "memenvs.tasks.skill:TASK", [None])
     for suite in _LIFELONG_SUITES:
         _add(
@@ -198,7 +221,8 @@ def _newest_version(found: Entry) -> int:
     return max(
         other.version
         for other in _entries.values()
-        if other.name == found.name and other.id.startswith(f"{namespace}/")
+        if (other.name, other.is_ladder) == (found.name, found.is_ladder)
+        and other.id.startswith(f"{namespace}/")
     )
 
 
@@ -209,11 +233,12 @@ def _add_task(
     family: str,
     task: str | Task[Any],
     presets: Iterable[str | None],
+    id_version: int | None = None,
 ) -> list[str]:
-    added = []
+    added, number = [], version if id_version is None else id_version
     for preset in presets:
-        env_id = f"{namespace}/{name}{f'-{preset}' if preset else ''}-v{version}"
-        found = Entry(env_id, name, family, preset, task)
+        env_id = f"{namespace}/{name}{f'-{preset}' if preset else ''}-v{number}"
+        found = Entry(env_id, name, family, preset, task, version)
         if family == "multiagent":  # made through PettingZoo, not Gymnasium
             _entries[env_id] = found
         else:

@@ -17,8 +17,8 @@ from memenvs.baselines.benchmark.variants import Entrant, configs_on
 from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.config.settings import IMITATION, MEMORY_PPO, STOCK, RolloutSettings
 from memenvs.baselines.networks.cores.catalogue import resolve_core
+from memenvs.engine.ladders import Ladder
 from memenvs.engine.setup import Setup
-from memenvs.engine.task import Ladder
 from memenvs.support.checks import suggestion
 
 STEPS = 1_500_000
@@ -36,7 +36,7 @@ _OTHER_RATES = (1e-3, 3e-3, 1e-2)
 
 
 def probe_id(name: str) -> str:
-    """The id of one of PROBES, or of a task of the user's that declares a ladder."""
+    """The id of one of PROBES, or of a task of the user's whose ladder has a `reach`."""
     try:
         env_id = registry.resolve(name)
         ladder = registry.entry(env_id).load().ladder
@@ -44,7 +44,7 @@ def probe_id(name: str) -> str:
         if ":" in name:
             raise
         ladder = None
-    if ladder is None:
+    if ladder is None or ladder.reach is None:
         hint = suggestion(name, PROBES) or f"; choose from {', '.join(PROBES)}"
         raise ValueError(f"{name!r:.80} is no probe{hint}")
     return env_id
@@ -68,7 +68,7 @@ def exam_cells(
     columns = []
     for env_id, module in {probe_id(p): p.rpartition(":")[0] for p in probes}.items():
         ladder = Setup(env_id).task.ladder
-        assert ladder is not None
+        assert ladder is not None and ladder.reach is not None
         task = RunConfig(
             id=env_id,
             module=module,
@@ -96,4 +96,4 @@ def _with_its_window(run: RunConfig) -> RunConfig:
 
 
 def _scored_rungs(ladder: Ladder) -> tuple[int, ...]:
-    return (*ladder.rungs, 2 * ladder.rungs[-1]) if ladder.extrapolates else ladder.rungs
+    return (*ladder.rungs, *[2 * ladder.rungs[-1]] * ladder.extrapolates)

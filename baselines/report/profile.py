@@ -17,9 +17,9 @@ from memenvs.baselines.config.settings import IMITATION, MEMORY_PPO
 from memenvs.baselines.report.grouping import Replicates, entries_of
 from memenvs.baselines.results.anchors import anchors
 from memenvs.baselines.results.records import Planned, Run, TaskKey
+from memenvs.engine.ladders import Ladder
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array
-from memenvs.engine.task import Ladder
 from memenvs.evaluation.identity import preset_dials
 from memenvs.registry import is_task
 from memenvs.support.records import as_json
@@ -117,7 +117,7 @@ def profiles(runs: Iterable[Run], planned: Iterable[Planned] = ()) -> list[Profi
 
 
 def ladder_of(env_id: str) -> Ladder | None:
-    """The ladder of a task that has one."""
+    """The ladder of a task that the exam can take."""
     return _ladder(registry.entry(env_id)) if is_task(env_id) else None
 
 
@@ -139,7 +139,8 @@ def capacity(scores: Array, rungs: Sequence[int]) -> Array:
 
 @functools.cache
 def _ladder(entry: registry.Entry) -> Ladder | None:
-    return Setup(entry.id).task.ladder
+    ladder = entry.load().ladder
+    return ladder if ladder and ladder.reach and not entry.is_ladder else None
 
 
 def _off_ladder(record: Run | Planned | RunConfig) -> dict[str, Any]:
@@ -207,7 +208,7 @@ def _probes(tasks: Sequence[TaskKey]) -> dict[TaskKey, Probe]:
 
 def _outcome(task: TaskKey, entry: Replicates, rivals: Sequence[Run]) -> Outcome:
     first, ladder = entry.runs[0], ladder_of(task.id)
-    assert ladder is not None
+    assert ladder is not None and ladder.reach is not None
     rungs = sorted(set(first.mix[ladder.dial]))
     swept = [_swept(run, ladder) for run in entry.runs]
     beyond = (

@@ -22,7 +22,7 @@ from memenvs.engine.batch import ALL
 from memenvs.engine.pool import Pool
 from memenvs.engine.screen import RENDER_FPS, Screen
 from memenvs.engine.seeds import checked_seed
-from memenvs.engine.setup import Setup
+from memenvs.engine.setup import NO_ROWS, Setup
 from memenvs.engine.stand_ins import stand_ins
 from memenvs.engine.state import Array
 from memenvs.engine.totals import count_step
@@ -143,7 +143,7 @@ class TaskVecEnv(ArrayVecEnv):
         if self.setup.team_shape:
             return None
         spec, preset = gym.spec(self.setup.id), Setup(self.setup.id).dial_values
-        turned = {k: v for k, v in self.setup.dial_values.items() if v != preset[k]}
+        turned = {k: v for k, v in self.setup.dial_values.items() if (k, v) not in preset.items()}
         shown = {"view": self.view.name, "render_mode": self.render_mode}
         return dataclasses.replace(spec, kwargs=spec.kwargs | turned | shown)
 
@@ -163,7 +163,7 @@ class TaskVecEnv(ArrayVecEnv):
             flags, scores = flags.repeat(self.team, axis=1), scores.repeat(self.team)
         else:
             _, rewards, flags, scores, ended = pool.advance(actions)
-        public, last = self.batch.public() if setup.task.public else None, pool.arrays
+        public, last = self.batch.public() if setup.public else {}, pool.arrays
         ends, timed_out = flags[loops.ENDED], flags[loops.TRUNCATED]
         episodes = count_step(self.totals, rewards, ends, scores, flags[loops.SUCCEEDED])
         final_observation = pool.begin_ended() if ended else _NO_FINALS.get
@@ -213,12 +213,12 @@ class TaskVecEnv(ArrayVecEnv):
 
     def _present(self) -> Array:
         if self._masked:
-            self.masks = self.setup.row_masks(self.pool.arrays).astype(bool)
+            self.masks = self.setup.row_masks(self.pool.arrays, self.batch.memory).astype(bool)
         shown: Array = self.pool.show()
         return shown
 
     def _infos(
-        self, public: dict[str, Array] | None, last: Array, ends: Array, *ending: Any
+        self, public: dict[str, Array], last: Array, ends: Array, *ending: Any
     ) -> list[dict[str, Any]]:
         infos = self._described(public, last)
         if (public or self.setup.task.mask) and len(rows := ends.nonzero()[0]):
@@ -228,15 +228,17 @@ class TaskVecEnv(ArrayVecEnv):
         return self._add_endings(infos, ends, *ending)
 
     def _described(
-        self, public: dict[str, Array] | None, arrays: Array, rows: Any = ALL
+        self, public: dict[str, Array], arrays: Array, rows: Any = ALL
     ) -> list[dict[str, Any]]:
         """What a single environment's `info` always holds, for these rows."""
         infos: list[dict[str, Any]]
         if self.setup.task.mask is None:
             infos = [{} for _ in range(len(arrays[rows]))]
         else:
-            infos = [{"action_mask": mask} for mask in self.setup.row_masks(arrays[rows])]
-        for name, values in (public or {}).items():
+            # The end of a state row is all that masks read of it, and its slot may have moved on.
+            rungs = public["rung"][rows, None].view(np.uint8) if self.setup.climbs else NO_ROWS
+            infos = [{"action_mask": mask} for mask in self.setup.row_masks(arrays[rows], rungs)]
+        for name, values in public.items():
             for info, value in zip(infos, values.repeat(self.team)[rows].tolist(), strict=True):
                 info[name] = value
         return infos

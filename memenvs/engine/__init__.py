@@ -9,11 +9,12 @@ from memenvs.support.plugins import on_first_use
 if TYPE_CHECKING:
     from memenvs.engine.columns import Each, Part
     from memenvs.engine.dials import Dials, derived, dial
+    from memenvs.engine.ladders import Ladder
     from memenvs.engine.rules import LOST, PLAYING, WON, rule
     from memenvs.engine.state import Array, Observation, State, array
     from memenvs.engine.streams import below, between, chance, shuffle, uniform
     from memenvs.engine.structure import Structure
-    from memenvs.engine.task import Control, Ladder, Task
+    from memenvs.engine.task import Control, Task
     from memenvs.engine.words import Words
 
 __all__ = [
@@ -46,11 +47,12 @@ __all__ = [
 _HOMES = {
     "columns": ("Each", "Part"),
     "dials": ("Dials", "derived", "dial"),
+    "ladders": ("Ladder",),
     "rules": ("LOST", "PLAYING", "WON", "rule"),
     "state": ("Array", "Observation", "State", "array"),
     "streams": ("below", "between", "chance", "shuffle", "uniform"),
     "structure": ("Structure",),
-    "task": ("Control", "Ladder", "Task"),
+    "task": ("Control", "Task"),
     "words": ("Words",),
 }
 

@@ -10,9 +10,10 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from memenvs.engine import loops
+from memenvs.engine.layout import RUNG
 from memenvs.engine.rules import DUE, NO_MOVE, TIMED_OUT
 from memenvs.engine.setup import Setup
-from memenvs.engine.state import Array, scalar_fields
+from memenvs.engine.state import Array
 from memenvs.engine.streams import start_streams
 from memenvs.support.checks import checked_integer
 
@@ -53,6 +54,8 @@ class Batch:
             )
         self.memory = np.zeros((self.size, setup.layout.row_bytes), np.uint8)
         self.column("outcome")[:] = TIMED_OUT
+        if setup.rung:
+            self.column("rung")[:] = setup.rung
         self.started = False
         lowest = NO_MOVE if accepts_no_move else 0
         self.limits = np.array([lowest, len(setup.action_names), setup.time_limit], np.int64)
@@ -68,22 +71,40 @@ class Batch:
         """One slot's state, with named fields. For drawing, probing and tests, never for play."""
         return self.setup.layout.view(self.memory[slot])
 
+    def setup_of(self, slot: int = 0) -> Setup:
+        """What this slot's episode is played at: its rung, on an id that climbs."""
+        setup = self.setup
+        return setup.rungs[self.memory[slot, 8 * RUNG]] if setup.climbs else setup
+
+    def setups(self, slots: Any = ALL) -> list[Setup]:
+        """`setup_of` for each agent of these slots."""
+        setup, count = self.setup, self.size if slots is ALL else len(slots)
+        if not setup.climbs:
+            return [setup] * count * setup.team_size
+        return [setup.rungs[rung] for rung in self.column("rung")[slots].tolist()]
+
+    def masks(self, slots: Any = ALL) -> Array:
+        """The int8 action masks of these slots now."""
+        return self.setup.masks(self.look(slots), self.memory[slots])
+
     def public(self) -> dict[str, Array]:
         """The state fields that the task publishes in `info`."""
-        fields = scalar_fields(self.setup.task.state)
-        return {name: self.column(name).astype(fields[name][2]) for name in self.setup.task.public}
+        fields = self.setup.layout.scalars
+        return {name: self.column(name).astype(fields[name][2]) for name in self.setup.public}
 
     def first(self, names: Iterable[str]) -> dict[str, Any]:
         """Scalar state fields of slot 0 as Python values, far more cheaply than `column`."""
-        fields, values, data = scalar_fields(self.setup.task.state), {}, self.memory.data
+        fields, values, data = self.setup.layout.scalars, {}, self.memory.data
         for name in names:
             offset, code, kind = fields[name]
             values[name] = kind(_UNPACK[code](data, offset)[0])
         return values
 
     def seed(self, seeds: Array, slots: Any = ALL) -> None:
-        """Restart these slots' random streams from uint64 seeds."""
+        """Restart these slots' random streams from uint64 seeds, and their climb."""
         self.column("stream")[slots] = start_streams(seeds)
+        if self.setup.climbs:
+            self.column("rung height")[slots] = 0
 
     def reset(self, slots: Any = ALL) -> Array:
         """Begin new episodes in these slots, and return the observations of all."""
@@ -118,7 +139,7 @@ class Batch:
         try:
             for slot in np.arange(self.size)[slots]:
                 for name, value in options.items():
-                    task.options[name](self.state(slot), self.setup.dials, value)
+                    task.options[name](self.state(slot), self.setup_of(slot).dials, value)
         except BaseException:
             self.memory[:], self.started = before
             raise

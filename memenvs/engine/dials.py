@@ -9,7 +9,7 @@ import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property as derived
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -102,6 +102,12 @@ class Dials:
 
     def check(self) -> None:
         """Override to raise ValueError for dials that do not fit together."""
+
+    @property
+    def top(self) -> Self:
+        """On a ladder, the top rung's dials, which lay out the spaces of all. Otherwise these."""
+        top: Self = vars(self).get("_top", self)
+        return top
 
 
 D = TypeVar("D", bound=Dials)

@@ -69,23 +69,22 @@ class TaskEnv(PoolEnv):
         self.batch = self.pool.batch
         self.observation_space = self.view.observation_space()
         self.action_space = self.view.action_space()
-        task = self.setup.task
-        self._bare = self.view.name == "array" and not task.public and task.mask is None
-        self._bare &= render_mode != "human"
+        self._bare = self.view.name == "array" and not self.setup.public
+        self._bare &= self.setup.task.mask is None and render_mode != "human"
         self._config = self.setup.layout.config
         self._actions = np.zeros(1, np.int64)
         self._outputs = (np.zeros(1), np.zeros((4, 1), bool), np.zeros(1))
 
     @property
     def dials(self) -> Any:
-        """The resolved dials."""
-        return self.setup.dials
+        """The resolved dials; on a ladder, those of the present rung."""
+        return self.batch.setup_of().dials
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         # `Pool.advance` makes new arrays, which would take longer than the rest of this step.
         batch, arrays, reply = self.batch, self.pool.arrays, ""
         if self.view.is_text:
-            self._actions[0], reply = self.view.parse(action, arrays[0])
+            self._actions[0], reply = self.view.parse(action, arrays[0], batch.setup_of())
         else:
             try:
                 self._actions[0] = operator.index(action)
@@ -115,7 +114,7 @@ class TaskEnv(PoolEnv):
 
     def action_masks(self) -> Array:
         """1 for each action that is useful now, as int8; all ones if the task has no mask."""
-        mask: Array = self.setup.row_masks(self.pool.arrays)[0]
+        mask: Array = self.setup.row_masks(self.pool.arrays, self.batch.memory)[0]
         return mask
 
     def _present(self, reply: str = "") -> tuple[Any, dict[str, Any]]:
@@ -126,5 +125,5 @@ class TaskEnv(PoolEnv):
         if self.view.name == "array":
             return arrays[0].copy(), info
         if self.view.is_text:
-            return with_reply(reply, self.setup.words.describe(arrays[0])), info
+            return with_reply(reply, self.batch.setup_of().words.describe(arrays[0])), info
         return self.view.show(self.batch, arrays)[0], info

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from memenvs.engine.layout import HEIGHT, MARK, RISE, RUNG, STATE_BYTES, TIME_LIMIT
 from memenvs.engine.records import borrow, clear, open_record, row
-from memenvs.engine.rules import DUE, NO_MOVE, PLAYING, TIMED_OUT, WON
+from memenvs.engine.rules import DUE, NO_MOVE, PLAYING, TIMED_OUT, WON, rule
 from memenvs.engine.state import Array
 
 if TYPE_CHECKING:
@@ -52,11 +55,12 @@ def advance(
             refused |= (action < lowest_action) | (action >= action_count)
         if refused:
             return BAD_ACTION
+    rungs = len(config)
     if mode == STEP:
         for slot in range(len(memory)):
-            if open_record(STATE, row(memory, slot), config).outcome != PLAYING:
+            if open_record(STATE, row(memory, slot), row(config, 0)).outcome != PLAYING:
                 return NEEDS_RESET
-    dials = open_record(DIALS, config, config)
+    words, numbers = borrow(config).view(np.int64), borrow(config).view(np.float64)
     by_row = mode == RESET_ENDED or observations.size > WIDE_ROW * len(memory)
     if not by_row:
         clear(observations)
@@ -65,10 +69,18 @@ def advance(
     clear(scores)
     ended = 0
     for slot in range(len(memory)):
-        state = open_record(STATE, row(memory, slot), config)
+        own = row(memory, slot)
+        place = place_of(own, rungs)
+        state = open_record(STATE, own, row(config, place))
+        dials = open_record(DIALS, row(config, place), row(config, place))
         if state.outcome == DUE or (mode >= STEP_OR_RESET and state.outcome != PLAYING):
             stream = state.stream
-            clear(row(memory, slot))
+            clear(own[: words[place, STATE_BYTES]])  # the rest is zero already
+            if rungs > 1:
+                own[8 * RUNG] = int(own.view(np.float64)[HEIGHT])
+                place = place_of(own, rungs)
+                state = open_record(STATE, own, row(config, place))
+                dials = open_record(DIALS, row(config, place), row(config, place))
             state.stream = stream
             reset(state, dials)
         elif mode == RESET_ENDED:
@@ -76,7 +88,7 @@ def advance(
         elif mode != LOOK:
             outcome = move(state, dials, borrow(actions), borrow(rewards), slot)
             state.elapsed += 1
-            if outcome == PLAYING and state.elapsed >= time_limit:
+            if outcome == PLAYING and state.elapsed >= min(time_limit, words[place, TIME_LIMIT]):
                 outcome = TIMED_OUT
             if outcome != PLAYING:
                 state.outcome = outcome
@@ -86,11 +98,28 @@ def advance(
                 flags[SUCCEEDED, slot] = survived(state, dials) if timed_out else outcome == WON
                 flags[ENDED, slot] = True
                 scores[slot] = score(state, dials)
+                if rungs > 1:
+                    rise = numbers[place, RISE] * (scores[slot] - numbers[place, MARK])
+                    climb(own.view(np.float64), rise, rungs)
+                    scores[slot] = (place + scores[slot]) / rungs
                 ended += 1
         if by_row:
             clear(row(observations, slot))
         observe(state, dials, row(observations, slot))
     return ended
+
+
+@rule
+def place_of(own: Array, rungs: int) -> int:
+    """The row of the config that a state row is played by."""
+    return min(int(own[8 * RUNG]), rungs - 1) if rungs > 1 else 0
+
+
+@rule
+def climb(own: Array, rise: float, rungs: int) -> None:
+    """Move a copy's height, whose whole part is its next rung."""
+    height = own[HEIGHT] + rise
+    own[HEIGHT] = min(height, rungs - 0.001) if height > 0 else 0.0
 
 
 def move_one(state: Any, dials: Any, actions: Array, rewards: Array, slot: int) -> Any:
@@ -108,13 +137,16 @@ def move_team(state: Any, dials: Any, actions: Array, rewards: Array, slot: int)
 
 def from_states(memory: Array, config: Array, out: Array) -> None:
     """Apply `fill(state, dials, out)` to every slot."""
-    dials = open_record(DIALS, config, config)
     for slot in range(len(memory)):
-        fill(open_record(STATE, row(memory, slot), config), dials, row(out, slot))
+        own = row(config, place_of(row(memory, slot), len(config)))
+        state = open_record(STATE, row(memory, slot), own)
+        fill(state, open_record(DIALS, own, own), row(out, slot))
 
 
-def from_observations(observations: Array, config: Array, out: Array) -> None:
-    """Apply `fill(observation, dials, out)` to every row."""
-    dials = open_record(DIALS, config, config)
+def from_observations(observations: Array, memory: Array, config: Array, out: Array) -> None:
+    """Apply `fill(observation, dials, out)` to every row: on its slot's rung, or else the top."""
+    rungs = len(config)
     for slot in range(len(observations)):
-        fill(row(observations, slot), dials, row(out, slot))
+        place = place_of(row(memory, slot), rungs) if slot < len(memory) else rungs - 1
+        own = row(config, place)
+        fill(row(observations, slot), open_record(DIALS, own, own), row(out, slot))

@@ -11,6 +11,7 @@ from memenvs.engine.setup import Setup
 from memenvs.engine.state import Observation
 from memenvs.engine.task import Player
 from memenvs.engine.views import view_name
+from memenvs.support.checks import checked_integer
 
 
 class Agent(Protocol):
@@ -38,20 +39,28 @@ class ReferenceAgent:
         self._random = np.random.default_rng(seed)
         self.reset()
 
-    def reset(self) -> None:
-        """Forget the last episode."""
-        task = self.setup.task
+    def reset(self, rung: int | None = None) -> None:
+        """Forget the last episode. On an id that climbs, it needs the next one's `info["rung"]`."""
+        task, played = self.setup.task, self.setup
+        if played.climbs and rung is not None:
+            played = played.rungs[checked_integer("rung", rung, 0, played.top)]
+        self._played = played
         makers: dict[str, Callable[[Any], Player]] = {"solver": task.solver, **task.controls}
-        self._player = makers[self.name](self.setup.dials) if self.name in makers else None
+        self._player = makers[self.name](played.dials) if self.name in makers else None
 
     def act(self, observation: Any) -> Any:
         """An integer action, or in the text view a command."""
+        if self._played.climbs:
+            raise ValueError(
+                f"a player of {self.setup.id} must know its rung: make it with rung=, or begin "
+                "each episode with agent.reset(info['rung'])"
+            )
         if isinstance(observation, str) != (self.view == "text"):
             wanted = "text" if isinstance(observation, str) else "array"
             raise ValueError(f"this agent plays the {self.view} view; make it with view={wanted!r}")
         if self.view == "text":
-            numbers = self.setup.words.read(observation)
-            return self.setup.words.command(self._choose(numbers), numbers)
+            numbers = self._played.words.read(observation)
+            return self._played.words.command(self._choose(numbers), numbers)
         size = self.setup.observation_size
         expected = size + (self.view == "state") * self.setup.hidden_size
         if len(observation) != expected:
@@ -65,10 +74,10 @@ class ReferenceAgent:
         if self._player is not None:
             return int(self._player.act(observation))
         if self.name == "memoryless":
-            return int(self.setup.task.memoryless(observation, self.setup.dials, self._random))
+            return int(self.setup.task.memoryless(observation, self._played.dials, self._random))
         if self.setup.task.mask is None:
             return int(self._random.random() * len(self.setup.action_names))
-        useful = self.setup.masks(observation).nonzero()[0]
+        useful = self._played.masks(observation).nonzero()[0]
         return int(useful[int(self._random.random() * len(useful))])
 
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from memenvs.engine.batch import Batch, Transition
+from memenvs.engine.batch import ALL, Batch, Transition
 from memenvs.engine.rules import NO_MOVE, PLAYING
 from memenvs.engine.screen import Drawable, Screen
 from memenvs.engine.seeds import consecutive_seeds, plan_reset
@@ -91,13 +91,17 @@ class Pool:
         """Reset the slots that have ended. Returns what gives the final observation of a row."""
         name, replies = self.view.name, self.replies
         last = self.show() if name == "state" else self.arrays
+        setups = self.batch.setups() if self.is_text else []
         if replies:
             self._drop_replies(self.over)
         self.arrays = self.batch.reset_ended(self.arrays)
         if name in ("array", "state"):
             return last.__getitem__
         # Words and pictures are slow to make, so the final ones are made only when asked for.
-        return lambda row: self.view.show(self.batch, last[row, None], replies[row : row + 1])[0]
+        if self.is_text:
+            describe = self.view.describe
+            return lambda row: describe([setups[row]], last[row, None], replies[row : row + 1])[0]
+        return lambda row: self.view.show(self.batch, last[row, None])[0]
 
     def look(self) -> None:
         """Observe again, after `batch.memory` has been written to."""
@@ -113,18 +117,19 @@ class Pool:
 
     def reset_info(self, slot: int) -> dict[str, Any]:
         """What `info` gains when this slot begins an episode."""
-        return self.setup.words.reset_info() if self.is_text else {}
+        return self.batch.setup_of(slot).words.reset_info() if self.is_text else {}
 
     def action_masks(self) -> Array:
         """One int8 mask for each row, whatever has been done to the arrays that were shown."""
-        return self.setup.masks(self.batch.look()).reshape(self.rows, -1)
+        return self.batch.masks().reshape(self.rows, -1)
 
-    def parse_all(self, commands: Any, arrays: Array) -> tuple[Array, list[str]]:
+    def parse_all(self, commands: Any, arrays: Array, slots: Any = ALL) -> tuple[Array, list[str]]:
         """The action for each row's command, and the reply where it is none."""
         sized = isinstance(commands, (np.ndarray, Sequence)) and not isinstance(commands, str)
         if not sized or len(commands) != len(arrays):
             raise ValueError(f"actions must be {len(arrays)} strings, not {commands!r:.80}")
-        actions, replies = zip(*map(self.view.parse, commands, arrays), strict=True)
+        parsed = map(self.view.parse, commands, arrays, self.batch.setups(slots))
+        actions, replies = zip(*parsed, strict=True)
         numbers = np.array(actions, np.int64)
         if self.setup.team_shape:
             numbers[numbers == NO_MOVE] = WAIT
@@ -133,7 +138,7 @@ class Pool:
     def draw(self, screen: Screen, slot: int) -> Any:
         """One slot's frame or string."""
         batch = self.batch
-        return screen.draw(self.setup, batch.look([slot])[0], batch.state(slot))
+        return screen.draw(batch.setup_of(slot), batch.look([slot])[0], batch.state(slot))
 
     def close(self) -> None:
         pass

@@ -28,7 +28,8 @@ NOT_ASKED = -1
 def asks_ahead(setup: Setup, view: str | None) -> bool:
     """Whether `Questions` can stand in for playing this view step by step."""
     task = setup.task
-    return task.answer is not None and task.mask is None and not task.agents and view == "array"
+    plain = task.mask is None and not task.agents and not setup.climbs
+    return task.answer is not None and plain and view == "array"
 
 
 class Questions:
@@ -76,11 +77,12 @@ def _unroll(
     """Step until every slot has ended once. An array with one row serves for every step."""
     slots, kept = len(memory), len(observations)
     rewards, scores, flags = np.empty(slots), np.empty(slots), np.empty((4, slots), np.bool_)
-    dials = open_record(DIALS, config, config)
+    own = row(config, 0)
+    dials = open_record(DIALS, own, own)
     playing, time = slots, 0
     while playing:
         for slot in range(slots):
-            state = open_record(STATE, row(memory, slot), config)
+            state = open_record(STATE, row(memory, slot), own)
             answers[time % kept, slot] = NOT_ASKED if episodes[slot, 3] else answer(state, dials)
         moves, shown = actions[time % len(actions)], observations[(time + 1) % kept]
         ended = advance(memory, config, limits, STEP_OR_RESET, moves, shown, rewards, flags, scores)

@@ -24,6 +24,7 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 
+TOP = "top"  # in place of a type: a record of the same type, so many bytes further on
 _SCALAR_TYPES = {int: types.int64, float: types.float64, bool: types.boolean}
 
 
@@ -53,7 +54,8 @@ class _RecordFields(AttributeTemplate):
     key = RecordType
 
     def generic_resolve(self, record: RecordType, name: str) -> Any:
-        return record.fields[name][0] if name in record.fields else None
+        kind = record.fields[name][0] if name in record.fields else None
+        return record if kind == TOP else kind
 
 
 def _pointer(context: Any, builder: Any, base: Any, offset: Any, kind: Any) -> Any:
@@ -71,6 +73,11 @@ def _stored(kind: Any) -> Any:
 def _get(context: Any, builder: Any, record: RecordType, value: Any, name: str) -> Any:
     kind, offset = record.fields[name]
     pointers = context.make_helper(builder, record, value)
+    if kind == TOP:
+        distance = builder.load(_pointer(context, builder, pointers.own, offset, types.int64))
+        top = context.make_helper(builder, record)
+        top.own = top.config = builder.gep(pointers.own, [distance], inbounds=True)
+        return top._getvalue()
     if not isinstance(kind, types.Array):
         loaded = builder.load(_pointer(context, builder, pointers.own, offset, _stored(kind)))
         return context.cast(builder, loaded, _stored(kind), kind)

@@ -59,7 +59,7 @@ class StandIn:
 
     def action_masks(self) -> Array:
         slot, member = divmod(self.row, self.team)
-        masks = self.owner.setup.masks(self.owner.batch.look([slot]))
+        masks = self.owner.batch.masks([slot])
         mask: Array = masks.reshape(self.team, -1)[member]
         return mask
 

@@ -9,9 +9,10 @@ from typing import Any, Generic, NamedTuple, Protocol
 
 import numpy as np
 
-from memenvs.engine.columns import Each, Part, Parts
+from memenvs.engine.columns import Columns, Each, Part, Parts
 from memenvs.engine.dials import D, dial_specs
 from memenvs.engine.families import SINGLE_AGENT
+from memenvs.engine.ladders import Ladder, Spaces
 from memenvs.engine.state import Array, Observation, State, scalar_fields
 from memenvs.engine.structure import Structure
 from memenvs.engine.words import Words
@@ -39,16 +40,6 @@ class Control:
 
     def __call__(self, dials: Any) -> Player:
         return self.make(dials)
-
-
-@dataclass(frozen=True)
-class Ladder:
-    """One dial that makes a task harder and changes no space, so one agent plays every rung."""
-
-    dial: str
-    rungs: tuple[int, ...]  # values of the dial, rising
-    extrapolates: bool  # whether twice the top rung is allowed too, as a test of longer streams
-    reach: Callable[[Any], int]  # dials -> most steps from a needed observation to its question
 
 
 class _SumOfParts(NamedTuple):
@@ -151,18 +142,27 @@ class Task(Generic[D]):
                 raise TypeError(f"{self.name}'s {name} must be decorated with @rule")
         if "__dataclass_fields__" not in vars(self.dials):
             raise TypeError(f"{self.dials.__name__} must be a @dataclass(frozen=True)")
-        specs = {spec.name: spec for spec in dial_specs(self.dials)}
-        if ladder := self.ladder:
-            if ladder.dial not in specs:
-                raise ValueError(f"the ladder names {ladder.dial!r}, which is not a dial")
-            if not ladder.rungs or list(ladder.rungs) != sorted(set(ladder.rungs)):
-                raise ValueError(f"a ladder's rungs must rise, not be {ladder.rungs}")
-            for rung in (*ladder.rungs, ladder.rungs[-1] * (2 if ladder.extrapolates else 1)):
-                specs[ladder.dial].clean(rung)
+        dial_specs(self.dials)
+        if self.ladder:
+            self.ladder.check(self.dials)
         if unknown := set(self.public) - set(scalar_fields(self.state)):
             raise ValueError(f"public names {sorted(unknown)}, which are not scalars of the state")
         if unknown := set(self.presets) - {"Easy", "Hard"}:
             raise ValueError(f"presets are named 'Easy' and 'Hard', not {sorted(unknown)}")
+
+    def columns_at(self, dials: D) -> Columns:
+        """The named parts of its arrays at these dials."""
+        seen, unseen = self.observation_size(dials), self.hidden_size(dials)
+        observed = self.observation_parts or (lambda dials: [Part("observation", seen)])
+        hidden = (self.hidden_parts or (lambda dials: [Part("hidden", unseen)]))(dials)
+        return Columns(
+            Parts(observed(dials), seen, f"{self.name}'s observation"),
+            Parts(hidden, unseen, f"{self.name}'s hidden state"),
+            Parts(hidden, unseen, f"{self.name}'s hidden state", first=seen),
+        )
+
+    def spaces_at(self, dials: D) -> Spaces:
+        return Spaces(self.columns_at(dials), self.actions(dials))
 
     def kind_at(self, dials: D) -> str | None:
         """The kind of memory that the task chiefly asks for at these dials, if it declares one."""

@@ -43,9 +43,9 @@ class View:
         self.name = view_name(setup, view)
         self.is_text = self.name == "text"
         self._is_game = self.is_text and setup.task.family == "text"
-        self._scalars = (*setup.task.public, *("outcome", "elapsed") * self._is_game)
+        self._scalars = (*setup.public, *("outcome", "elapsed") * self._is_game)
         if self.name == "pixels":
-            self._painter = load("memenvs.render.pixels:Painter")(setup)
+            self._painter = load("memenvs.render.pixels:Painter")(setup.highest)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return View, (self.setup, self.name)
@@ -64,7 +64,7 @@ class View:
 
     def observation_space(self) -> spaces.Space[Any]:
         if self.is_text:
-            return Prose(self.setup.words.max_length + MAX_REPLY)
+            return Prose(self.setup.highest.words.max_length + MAX_REPLY)
         if self.name == "pixels":
             return spaces.Box(0, 255, self.shape, np.uint8)
         return spaces.Box(*self.setup.task.bounds, self.shape, np.float32)
@@ -88,12 +88,20 @@ class View:
             return np.concatenate([rows, hidden], axis=1)
         if self.name == "pixels":
             return self._painter.paint(rows)
-        texts = map(self.setup.words.describe, rows)
+        return self.describe(batch.setups(slots), rows, replies)
+
+    def describe(
+        self, setups: Sequence[Setup], rows: Array, replies: Sequence[str]
+    ) -> tuple[str, ...]:
+        """Each row in the words of its own rung."""
+        texts = (setup.words.describe(row) for setup, row in zip(setups, rows, strict=True))
         # A team's world moves on past text that is no command, so a reply here would be a notepad.
         told = replies and not self.setup.team_shape
         return tuple(map(with_reply, replies, texts) if told else texts)
 
-    def parse(self, text: Any, observation: Observation) -> tuple[int, str]:
+    def parse(
+        self, text: Any, observation: Observation, rung: Setup | None = None
+    ) -> tuple[int, str]:
         """The action for typed text, and the reply if it is not a command."""
         if not isinstance(text, str):
             raise ValueError(
@@ -102,20 +110,20 @@ class View:
             )
         if len(text) > MAX_COMMAND:
             return NO_MOVE, "That is too long. Type one short command."
-        parsed = self.setup.words.parse(text, observation)
+        parsed = (rung or self.setup).words.parse(text, observation)
         return (NO_MOVE, parsed) if isinstance(parsed, str) else (parsed, "")
 
     def info(self, batch: Batch, observations: Array) -> dict[str, Array]:
         """What every step's `info` holds, for the batch's own observations of lone agents."""
         setup = self.setup
-        info = batch.public() if setup.task.public else {}
+        info = batch.public() if setup.public else {}
         if setup.task.mask is not None:
-            info["action_mask"] = setup.row_masks(observations)
+            info["action_mask"] = setup.row_masks(observations, batch.memory)
         if self._is_game:
             masks = info["action_mask"] if setup.task.mask else setup.row_masks(observations)
             commands = info["admissible_commands"] = np.empty(batch.size, object)
-            for slot, observation in enumerate(observations):
-                commands[slot] = self._admissible(observation, masks[slot])
+            for slot, rung in enumerate(batch.setups()):
+                commands[slot] = _admissible(rung, observations[slot], masks[slot])
             outcomes = batch.column("outcome")
             info["won"] = outcomes == WON
             info["lost"] = outcomes == LOST
@@ -127,15 +135,16 @@ class View:
         setup, task = self.setup, self.setup.task
         info = batch.first(self._scalars) if self._scalars else {}
         if task.mask is not None:
-            info["action_mask"] = setup.row_masks(observations)[0]
+            info["action_mask"] = setup.row_masks(observations, batch.memory)[0]
         if self._is_game:
             mask = info["action_mask"] if task.mask else setup.row_masks(observations)[0]
-            info["admissible_commands"] = self._admissible(observations[0], mask)
+            info["admissible_commands"] = _admissible(batch.setup_of(), observations[0], mask)
             outcome = info.pop("outcome")
             info["won"], info["lost"] = outcome == WON, outcome == LOST
             info["moves"] = info.pop("elapsed")
         return info
 
-    def _admissible(self, observation: Observation, mask: Array) -> list[str]:
-        command = self.setup.words.command
-        return [command(action, observation) for action in mask.nonzero()[0].tolist()]
+
+def _admissible(setup: Setup, observation: Observation, mask: Array) -> list[str]:
+    command = setup.words.command
+    return [command(action, observation) for action in mask.nonzero()[0].tolist()]

@@ -16,6 +16,7 @@ from memenvs.evaluation.results import EPISODES, Evaluation, summarise
 from memenvs.registry import is_task
 
 PLAYERS = ("random", "memoryless", "solver")
+RUNG_EPISODES = 200  # on which a rung's reference players are measured
 
 
 def reference_results(
@@ -89,7 +90,12 @@ def certify(id: str, episodes: int = EPISODES, **dials: Any) -> Certificate:
     """Play the random, memoryless and solver policies, and the task's controls."""
     setup = Setup(id, dials)
     found = reference_results(setup.id, dials, episodes, players=player_names(setup))
-    scores = {name: evaluation.score for name, evaluation in found.items()}
-    random, memoryless, solver = (scores.pop(name) for name in ("random", "memoryless", "solver"))
+    return certificate_of(setup, episodes, {name: one.score for name, one in found.items()})
+
+
+def certificate_of(setup: Setup, episodes: int, scores: Mapping[str, float]) -> Certificate:
+    """From the score of each player, by name."""
+    random, memoryless, solver = (scores[name] for name in PLAYERS)
+    controls = {name: score for name, score in scores.items() if name not in PLAYERS}
     ceiling = setup.task.ceiling(setup.dials) if setup.task.ceiling else None
-    return Certificate(setup.id, int(episodes), random, memoryless, solver, ceiling, scores)
+    return Certificate(setup.id, int(episodes), random, memoryless, solver, ceiling, controls)

@@ -86,7 +86,7 @@ class CompiledPool(Pool):
         some = ALL if len(slots) == self.size else slots
         replies: Sequence[str] = ()
         if self.is_text:
-            actions, replies = self.parse_all(actions, self.arrays[some])
+            actions, replies = self.parse_all(actions, self.arrays[some], some)
         else:
             actions = actions % self.batch.limits[1]
         arrays, rewards, flags, scores, _ = self.batch.advance(loops.STEP, actions, some)

@@ -9,6 +9,7 @@ from memenvs.engine.players import ReferenceAgent
 
 PROBE_IDS = memenvs.ids("probe")
 IDS = memenvs.ids() + PROBE_IDS
+LADDER_IDS = memenvs.ids("ladder")
 TEAM_IDS = memenvs.ids("multiagent")
 EASY_IDS = [env_id for env_id in IDS if registry.entry(env_id).preset == "Easy"]
 DEFAULT_IDS = [env_id for env_id in IDS if registry.entry(env_id).preset is None]

@@ -14,7 +14,7 @@ from tests.contract.support import DEFAULT_IDS, IDS, PROBE_IDS, TEAM_IDS, over
 from tests.render.support import variants
 
 ANSWERING = [env_id for env_id in DEFAULT_IDS if Setup(env_id).task.answer]
-LADDERS = [env_id for env_id in DEFAULT_IDS if Setup(env_id).task.ladder]
+LADDERS = [env_id for env_id in DEFAULT_IDS if env_id in PROBE_IDS]
 SLOTS = 6
 
 

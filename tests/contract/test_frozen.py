@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from memenvs import registry
-from tests.contract import players
+from tests.contract import players, rows
 from tests.contract.support import IDS, TEAM_IDS, over
 from tests.contract.trajectories import is_unchanged
 
@@ -19,6 +19,11 @@ def test_rules_have_not_changed_under_their_id(env_id):
 @over(IDS + TEAM_IDS)
 def test_words_and_reference_players_have_not_changed(env_id):
     assert players.digests(env_id) == players.stored(registry.entry(env_id).name)[env_id]
+
+
+@over(IDS + TEAM_IDS)
+def test_a_checkpoint_still_fits_its_state_row(env_id):
+    assert rows.digest(env_id) == rows.stored()[env_id]
 
 
 @pytest.mark.parametrize("name", sorted({registry.entry(i).name for i in IDS + TEAM_IDS}))

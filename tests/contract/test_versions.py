@@ -42,12 +42,10 @@ def test_latest_lists_only_the_newest_version_in_each_namespace(two_versions):
     assert "memenvs/MemoryChain-v0" in latest
 
 
-def test_a_short_name_means_version_0_and_says_that_there_is_a_newer_one(two_versions, caplog):
+def test_a_short_name_means_the_newest_version(two_versions):
     assert registry.resolve("LAB/memorychain-easy-V1") == NEW
     assert registry.resolve(OLD) == OLD and registry.resolve("MemoryChain").endswith("-v0")
-    assert not caplog.messages
-    assert registry.resolve("lab/memorychain-easy") == OLD
-    assert caplog.messages == [f"lab/memorychain-easy means {OLD}. Its newest version is -v1."]
+    assert registry.resolve("lab/memorychain-easy") == NEW
 
 
 def test_the_command_line_lists_versions(two_versions, capsys):

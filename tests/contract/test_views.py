@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from memenvs import registry, wrappers
+from memenvs.engine.batch import Batch
 from memenvs.engine.pettingzoo_env import TeamEnv
 from memenvs.engine.views import View
 from tests.contract.support import EASY_IDS, TEAM_IDS, over, play
@@ -63,7 +64,10 @@ def test_a_member_gets_only_its_array_whatever_it_typed(env_id, view):
         }
         seen, arrays = env.step(typed if view == "text" else actions)[0], twin.step(actions)[0]
         for agent, array in arrays.items():
-            assert np.array_equal(seen[agent], fresh.show(None, array[None])[0])
+            assert np.array_equal(
+                seen[agent],
+                fresh.show(Batch(fresh.setup, 1), array[None].repeat(fresh.setup.team_size, 0))[0],
+            )
 
 
 @pytest.mark.parametrize("env_id", ["memenvs/EndlessTMaze-Easy-v0", "memenvs/Cooking-Easy-v0"])

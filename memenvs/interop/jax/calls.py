@@ -26,7 +26,7 @@ def calls_for(setup: Setup, reveals: bool) -> Calls:
     xla.interface_version()
     if numba.config.DISABLE_JIT:
         raise RuntimeError("JAX calls the compiled rules, so NUMBA_DISABLE_JIT must not be set")
-    key = (setup.id, setup.task, repr(setup.dials), reveals)
+    key = (setup.id, setup.task, repr(setup.dial_values), reveals)
     if key not in _made:
         _made[key] = Calls(setup, reveals)
     return _made[key]
@@ -46,7 +46,8 @@ class Calls:
         if reveals:
             hidden = setup.compile(loops.from_states, fill=task.reveal)
             plan["reveal"] = address_of(hidden, kernel.FILL_HIDDEN)
-        plan["config"], plan["config_bytes"] = self._config.ctypes.data, self._config.nbytes
+        plan["config"] = self._config.ctypes.data
+        plan["rungs"], plan["config_bytes"] = self._config.shape
         plan["observation_size"], plan["hidden_size"] = setup.observation_size, setup.hidden_size
         plan["row_bytes"], plan["action_count"] = layout.row_bytes, action_count
         plan["time_limit"] = setup.time_limit

@@ -26,6 +26,7 @@ _NOT_IN_JAX = {
     "lifelong": "it is a sequence of tasks, so make each of them or use gym.make_vec",
     "code": "its actions are programs, so use OpaqueKnapsack",
 }
+_ENGINE = scalar_fields(State)
 _jitted = functools.partial(jax.jit, static_argnames="self")
 
 
@@ -40,7 +41,7 @@ class EnvState:
     @property
     def time(self) -> Array:
         """The steps taken in this episode."""
-        return _field(self.memory, State, "elapsed")
+        return _field(self.memory, _ENGINE["elapsed"])
 
     def replace(self, **changes: Any) -> EnvState:
         """A copy with these fields changed."""
@@ -100,7 +101,7 @@ class Environment:
             )
         self._setup = setup = Setup(found.id, dials)
         self._reveals = view == "state"
-        self._task = f"{setup.id} with {setup.dials}"
+        self._task = f"{setup.id} with {setup.dial_values if setup.on_ladder else setup.dials}"
         self._call = calls_for(setup, self._reveals)
         self.name = setup.id
         self.dials = setup.dials
@@ -118,6 +119,8 @@ class Environment:
         if words.ndim != 1:
             raise ValueError(f"reset takes one key, not {words.shape[:-1]}; use jax.vmap for many")
         memory, seen = self._call(kernel.BEGIN, jnp.pad(words, (1, 0))[-2:])
+        if rung := self._setup.rung:
+            memory = memory.at[self._setup.layout.scalars["rung"][0] // 4].set(rung)
         return self._shown(memory, seen), EnvState(memory, self._task)
 
     @_jitted
@@ -133,7 +136,7 @@ class Environment:
         memory, seen, reward, info = self._advance(state, action, params)
         info["final_observation"] = self._shown(memory, seen)
         memory, seen = self._call(kernel.RENEW, memory, seen)
-        info["action_mask"] = self._mask(seen)
+        info["action_mask"] = self._mask(memory, seen)
         observation, state = self._shown(memory, seen), EnvState(memory, self._task)
         return observation, state, reward, info["terminated"], info["truncated"], info
 
@@ -151,14 +154,14 @@ class Environment:
         Given a state that has ended, it ignores the action and begins the next episode.
         """
         memory, seen, reward, info = self._advance(state, action, params)
-        info["action_mask"] = self._mask(seen)
+        info["action_mask"] = self._mask(memory, seen)
         observation, state = self._shown(memory, seen), EnvState(memory, self._task)
         return observation, state, reward, info["terminated"], info
 
     @_jitted
     def action_mask(self, state: EnvState) -> Array:
         """True for each action that is useful now; all true if the task has no mask."""
-        return self._mask(self._call(kernel.LOOK, self._memory(state))[1])
+        return self._mask(*self._call(kernel.LOOK, self._memory(state)))
 
     @_jitted
     def get_obs(self, state: EnvState, params: EnvParams | None = None, key: Any = None) -> Array:
@@ -172,14 +175,14 @@ class Environment:
 
     def is_terminated(self, state: EnvState, params: EnvParams | None = None) -> Array:
         """Whether a state from `step_env` has been won or lost."""
-        outcome = _field(state.memory, State, "outcome")
+        outcome = _field(state.memory, _ENGINE["outcome"])
         return (outcome == WON) | (outcome == LOST)
 
     is_terminal = is_terminated
 
     def is_truncated(self, state: EnvState, params: EnvParams | None = None) -> Array:
         """Whether a state from `step_env` has met the time limit without being won or lost."""
-        return _field(state.memory, State, "outcome") == TIMED_OUT
+        return _field(state.memory, _ENGINE["outcome"]) == TIMED_OUT
 
     def discount(self, state: EnvState, params: EnvParams | None = None) -> Array:
         """0 for a state that is terminated, and otherwise 1."""
@@ -213,8 +216,8 @@ class Environment:
             _one_integer("action", action),
             _one_integer("max_steps_in_episode", limit),
         )
-        task = self._setup.task
-        info = {name: _field(memory, task.state, name) for name in task.public}
+        scalars = self._setup.layout.scalars
+        info = {name: _field(memory, scalars[name]) for name in self._setup.public}
         info |= {"score": score, "is_success": succeeded}
         info |= {"terminated": terminated, "truncated": truncated}
         return memory, seen, reward, info | {"discount": (~terminated).astype(np.float32)}
@@ -238,10 +241,10 @@ class Environment:
             return seen
         return jnp.concatenate([seen, *self._call(kernel.REVEAL, memory)])
 
-    def _mask(self, seen: Array) -> Array:
+    def _mask(self, memory: Array, seen: Array) -> Array:
         if self._setup.task.mask is None:
             return jnp.ones(self.num_actions, bool)
-        return self._call(kernel.MASK, seen)[0] != 0
+        return self._call(kernel.MASK, seen, memory)[0] != 0
 
 
 def _one_integer(name: str, given: Any) -> Array:
@@ -256,9 +259,9 @@ def _one_integer(name: str, given: Any) -> Array:
     return jnp.where(narrow == value, narrow, -1) if value.dtype.itemsize > 4 else narrow
 
 
-def _field(memory: Array, state: type, name: str) -> Array:
+def _field(memory: Array, scalar: tuple[int, str, type]) -> Array:
     """A scalar of the state in 32 bits. The row has it in 64, which JAX lacks by default."""
-    offset, _, kind = scalar_fields(state)[name]
+    offset, _, kind = scalar
     low, high = memory[..., offset // 4], memory[..., offset // 4 + 1]
     if kind is not float:
         return low.astype(np.int32 if kind is int else bool)

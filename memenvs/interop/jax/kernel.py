@@ -24,7 +24,7 @@ BEGIN = 0  # seed (two words, high first) -> memory, observations
 LOOK = 1  # memory -> memory, observations
 RENEW = 2  # memory, observations -> memory, observations; resets the episodes that have ended
 STEP = 3  # memory, action, limit -> memory, observations, reward, score, three flags
-MASK = 4  # observations -> mask
+MASK = 4  # observations, memory -> mask
 REVEAL = 5  # memory -> hidden state
 
 BAD_LIMIT = -3  # a refusal, beside those of `loops.advance`
@@ -34,7 +34,7 @@ PLAN = np.dtype(
     [
         (name, np.int64)
         for name in (
-            *("advance", "mask", "reveal", "config", "config_bytes", "row_bytes"),
+            *("advance", "mask", "reveal", "config", "rungs", "config_bytes", "row_bytes"),
             *("observation_size", "hidden_size", "action_count", "time_limit"),
         )
     ]
@@ -42,12 +42,12 @@ PLAN = np.dtype(
 # Where the engine's fields lie in a row, in 64-bit words.
 STREAM, OUTCOME = (scalar_fields(State)[name][0] // 8 for name in ("stream", "outcome"))
 
-_MEMORY, _CONFIG, _ROWS = types.uint8[:, ::1], types.uint8[::1], types.float32[:, ::1]
+_MEMORY, _CONFIG, _ROWS = types.uint8[:, ::1], types.uint8[:, ::1], types.float32[:, ::1]
 _INTEGERS, _NUMBERS, _FLAGS = types.int64[::1], types.float64[::1], types.boolean[:, ::1]
 ADVANCE = types.int64(
     _MEMORY, _CONFIG, _INTEGERS, types.int64, _INTEGERS, _ROWS, _NUMBERS, _FLAGS, _NUMBERS
 )
-FILL_MASKS = types.none(_ROWS, _CONFIG, types.int8[:, ::1])
+FILL_MASKS = types.none(_ROWS, _MEMORY, _CONFIG, types.int8[:, ::1])
 FILL_HIDDEN = types.none(_MEMORY, _CONFIG, _ROWS)
 WORK = types.int64(types.int64, types.int64, types.int64, _INTEGERS)
 call_advance, call_mask, call_reveal, call_work = map(
@@ -59,13 +59,14 @@ _start_stream = rule(bind(start_streams, {}))
 def work(plan_address: int, operation: int, count: int, buffers: Array) -> int:
     """Do one operation on `count` environments. A negative result is a refusal."""
     plan = carray(pointer(plan_address), 1, PLAN)[0]
-    config = carray(pointer(plan.config), plan.config_bytes, np.uint8)
+    config = carray(pointer(plan.config), (plan.rungs, plan.config_bytes), np.uint8)
     state_shape, seen_shape = (count, plan.row_bytes), (count, plan.observation_size)
     if operation == MASK:
-        masks = carray(pointer(buffers[1]), (count, plan.action_count), np.int8)
+        masks = carray(pointer(buffers[2]), (count, plan.action_count), np.int8)
         clear(masks)
         seen = carray(pointer(buffers[0]), seen_shape, np.float32)
-        return int(call_mask(plan.mask, (seen, config, masks)))
+        memory = carray(pointer(buffers[1]), state_shape, np.uint8)
+        return int(call_mask(plan.mask, (seen, memory, config, masks)))
     if operation == REVEAL:
         hidden = carray(pointer(buffers[1]), (count, plan.hidden_size), np.float32)
         clear(hidden)

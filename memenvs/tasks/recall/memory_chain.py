@@ -22,6 +22,8 @@ Notes:
     No action changes what is seen, and the last observation does not depend on the bits, so every
     memoryless policy scores one half.
 
+    On a ladder, the cue takes `bits` of the top rung's places, drawn afresh, and the rest stay 0.
+
 Source:
     After the memory_len and memory_size experiments of bsuite (Osband and others). There the cue
     shows twice, a clock runs and the query is a raw index; here the cue shows once, there is no
@@ -43,6 +45,7 @@ from memenvs.engine import (
     WON,
     Array,
     Dials,
+    Ladder,
     Observation,
     Part,
     State,
@@ -61,6 +64,8 @@ from memenvs.render.scenes import Scene
 from memenvs.render.stencil import BRIGHT, Stencil, cell_box, cell_side
 from memenvs.tasks.common import raised
 
+DIGITS = "0-1"  # for -1, 0 and +1
+
 
 @dataclass(frozen=True)
 class ChainDials(Dials):
@@ -72,14 +77,33 @@ class Chain(State):
     position: int
     query: int
     correct: bool
-    cue: Array = array(lambda dials: dials.bits, np.bool_)
+    cue: Array = array(lambda dials: dials.top.bits, np.bool_)
+    blank: Array = array(lambda dials: dials.top.bits * (dials.bits < dials.top.bits), np.bool_)
 
 
 @rule
 def reset(state: Chain, dials: ChainDials) -> None:
-    for bit in range(dials.bits):
-        state.cue[bit] = below(state, 2)
-    state.query = below(state, dials.bits)
+    if dials.bits < dials.top.bits:  # a low rung: leave random places blank
+        state.blank[:] = True
+        for _ in range(dials.bits):
+            state.blank[draw_place(state, dials, True)] = False
+    for bit in range(dials.top.bits):
+        if not is_blank(state, bit):
+            state.cue[bit] = below(state, 2)
+    state.query = draw_place(state, dials, False)
+
+
+@rule
+def is_blank(state: Chain, bit: int) -> bool:
+    return len(state.blank) > 0 and bool(state.blank[bit])
+
+
+@rule
+def draw_place(state: Chain, dials: ChainDials, blank: bool) -> int:
+    while True:
+        bit = below(state, dials.top.bits)
+        if is_blank(state, bit) == blank:
+            return bit
 
 
 @rule
@@ -96,19 +120,20 @@ def observe(state: Chain, dials: ChainDials, out: Observation) -> None:
     if state.position == 0:
         show_cue(state, dials, out)
     elif state.position == dials.length:
-        out[dials.bits + state.query] = 1.0
+        out[dials.top.bits + state.query] = 1.0
 
 
 @rule
 def show_cue(state: Chain, dials: ChainDials, out: Observation) -> None:
-    for bit in range(dials.bits):
-        out[bit] = 1.0 if state.cue[bit] else -1.0
+    for bit in range(dials.top.bits):
+        if not is_blank(state, bit):
+            out[bit] = 1.0 if state.cue[bit] else -1.0
 
 
 @rule
 def reveal(state: Chain, dials: ChainDials, out: Observation) -> None:
     show_cue(state, dials, out)
-    out[dials.bits] = state.position / dials.length
+    out[dials.top.bits] = state.position / dials.length
 
 
 @rule
@@ -117,7 +142,7 @@ def score(state: Chain, dials: ChainDials) -> float:
 
 
 def query_in(observation: Observation, dials: ChainDials) -> int | None:
-    return raised(observation[dials.bits :])
+    return raised(observation[dials.top.bits :])
 
 
 class Solver:
@@ -125,11 +150,11 @@ class Solver:
 
     def __init__(self, dials: ChainDials) -> None:
         self.dials = dials
-        self.cue = np.zeros(dials.bits, bool)
+        self.cue = np.zeros(dials.top.bits, bool)
 
     def act(self, observation: Observation) -> int:
-        if observation[0]:
-            self.cue = observation[: self.dials.bits] > 0
+        if np.count_nonzero(cue := observation[: self.dials.top.bits]):
+            self.cue = cue > 0
         query = query_in(observation, self.dials)
         return 0 if query is None else int(self.cue[query])
 
@@ -141,25 +166,28 @@ class ChainWords(Words[ChainDials]):
     }
 
     def instructions(self) -> str:
+        blanks = " among dashes, which count as places" * (self.dials.bits < self.dials.top.bits)
         return (
-            f"You are shown a code of {counted(self.dials.bits, 'binary digit')}, once. After "
+            f"You are shown a code of {counted(self.dials.bits, 'binary digit')}{blanks}, once. "
+            "After "
             f"{counted(self.dials.length, 'turn')} you are asked for one digit of it, counted "
             "from the left. Commands: wait, to let a turn pass; zero or one, to answer."
         )
 
     def describe(self, observation: Observation) -> str:
-        if observation[0]:
-            digits = ("1" if bit > 0 else "0" for bit in observation[: self.dials.bits])
+        if np.count_nonzero(cue := observation[: self.dials.top.bits]):
+            digits = (DIGITS[int(bit) + 1] for bit in cue.tolist())
             return f"The code is {' '.join(digits)}."
         query = query_in(observation, self.dials)
         return "Time passes." if query is None else f"What was digit {query + 1} of the code?"
 
     def read(self, text: str) -> Observation:
-        observation = np.zeros(2 * self.dials.bits, np.float32)
-        if code := re.search(r"The code is ([01 ]+)", text):
-            observation[: self.dials.bits] = [2 * int(digit) - 1 for digit in code[1].split()]
+        places = self.dials.top.bits
+        observation = np.zeros(2 * places, np.float32)
+        if code := re.search(r"The code is ([-01 ]+)", text):
+            observation[:places] = [DIGITS.index(digit) - 1 for digit in code[1].split()]
         elif query := re.search(r"What was digit (\d+)", text):
-            observation[self.dials.bits + int(query[1]) - 1] = 1
+            observation[places + int(query[1]) - 1] = 1
         return observation
 
     def command(self, action: int, observation: Observation) -> str:
@@ -177,7 +205,7 @@ def _code(tiles: list[Tile]) -> Board:
 
 
 def seen(setup: Setup, observation: Observation) -> list[Block]:
-    cue = observation[: setup.dials.bits].tolist()
+    cue = observation[: setup.dials.top.bits].tolist()
     tiles = [BITS[bit > 0] if bit else FOG for bit in cue]
     if (query := query_in(observation, setup.dials)) is not None:
         tiles[query] = QUESTION
@@ -185,7 +213,8 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
-    tiles, length = [BITS[bit] for bit in state.cue.tolist()], setup.dials.length
+    tiles = [FOG if is_blank(state, at) else BITS[bit] for at, bit in enumerate(state.cue.tolist())]
+    length = setup.dials.length
     chain = track(state.position, length, tiles[state.query], QUESTION)
     tiles[state.query] = tiles[state.query]._replace(ground=style.LIT, marked=True)
     return [
@@ -196,7 +225,7 @@ def truth(setup: Setup, state: Any) -> list[Block]:
 
 
 def stencil(setup: Setup) -> Stencil:
-    sheet, bits = Stencil(), setup.dials.bits
+    sheet, bits = Stencil(), setup.dials.top.bits
     across = math.isqrt(bits - 1) + 1
     side = max(5, cell_side(across))
     for bit in range(bits):
@@ -215,14 +244,22 @@ TASK = Task(
     doc=__doc__,
     dials=ChainDials,
     presets={"Easy": {"length": 8}, "Hard": {"length": 500, "bits": 16}},
+    ladder=Ladder(
+        "length, bits",
+        [
+            *((length, 1) for length in (1, 2, 4, 7, 12, 20, 30)),
+            *((30, 2), (45, 3), (70, 4), (110, 6), (180, 8), (300, 12), (500, 16)),
+        ],
+        mark=0.75,
+    ),
     state=Chain,
     actions=lambda dials: ["zero", "one"],
     observation_parts=lambda dials: [
-        Part("cue", dials.bits, "+1 or -1 for each bit, on the first step"),
-        Part("query", dials.bits, "The bit that is asked for, on the last step"),
+        Part("cue", dials.top.bits, "+1 or -1 for each bit, on the first step"),
+        Part("query", dials.top.bits, "The bit that is asked for, on the last step"),
     ],
     hidden_parts=lambda dials: [
-        Part("cue", dials.bits, "+1 or -1 for each bit"),
+        Part("cue", dials.top.bits, "+1 or -1 for each bit"),
         Part("position", 1, "Steps since the cue, over `length`"),
     ],
     bounds=(-1.0, 1.0),

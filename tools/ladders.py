@@ -1,0 +1,129 @@
+"""Try out and certify a task's ladder: `python -m tools.ladders COMMAND NAME [key=value ...]`.
+
+try    Its players on a few tuning episodes of each rung. Takes episodes=, first= and players=a,b.
+store  Measure and store every rung's certificate.
+climb  PPO on the id that climbs, with tuning seeds. Takes seconds= (of CPU), top=, core=, seed=,
+       last=True to show the network its last action, and PPO's settings.
+"""
+
+from __future__ import annotations
+
+import ast
+import sys
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from memenvs import registry
+from memenvs.baselines.results.ladders import study_of
+from memenvs.baselines.results.published import RESULTS, publish
+from memenvs.baselines.results.records import References, Results, Run
+from memenvs.engine.players import player_names
+from memenvs.engine.setup import Setup, ladder
+from memenvs.evaluation.certificate import PLAYERS, RUNG_EPISODES, reference_results
+
+REPLAYED = 2  # the first episodes of each rung, which a test plays again
+PPO = {"core": "gru", "seed": 100, "n_envs": 128, "n_epochs": 1, "gamma": 0.95, "gae_lambda": 0.8}
+PPO |= {"ent_coef": 0.02, "lr_decay": 0.3}
+
+
+def replay(rung: Setup, player: str) -> list[float]:
+    """What ties a stored certificate to today's rules and players."""
+    found = reference_results(rung.id, rung.dial_values, REPLAYED, players=[player])[player]
+    return [round(found.score, 6), round(found.mean_return, 6), found.mean_length]
+
+
+def describe(rung: Setup, scores: Mapping[str, float]) -> str:
+    """A rung's scores, with the share of the gap that its mark and each control close."""
+    assert rung.rung is not None and rung.task.ladder is not None
+    floor, gap = scores["memoryless"], max(scores["solver"] - scores["memoryless"], 1e-9)
+    others = {"mark": rung.task.ladder.marks[rung.rung], **scores}
+    parts = [f"{name} {others.pop(name):.2f}" for name in PLAYERS if name in scores]
+    parts += [f"{name} {score:.2f} ({(score - floor) / gap:.0%})" for name, score in others.items()]
+    return (
+        f"{rung.rung:2} {[*ladder(rung.id)[rung.rung].values()]} gap {gap:.2f}: {', '.join(parts)}"
+    )
+
+
+def try_out(env_id: str, episodes: int = 30, first: int = 0, players: str | None = None) -> None:
+    for rung in Setup(env_id).rungs[first:]:
+        names = player_names(rung) if players is None else [*PLAYERS[1:], *players.split(",")]
+        found = reference_results(env_id, rung.dial_values, episodes, True, names)
+        print(describe(rung, {name: one.score for name, one in found.items()}), flush=True)
+
+
+def store(env_id: str) -> None:
+    runs = []
+    for rung, setting in zip(Setup(env_id).rungs, ladder(env_id), strict=True):
+        found = reference_results(
+            env_id, rung.dial_values, RUNG_EPISODES, False, player_names(rung)
+        )
+        scores = {name: round(one.score, 4) for name, one in found.items()}
+        print(describe(rung, scores), flush=True)
+        random, memoryless, solver = (scores[name] for name in PLAYERS)
+        runs += [
+            Run(
+                id=env_id,
+                agent=name,
+                score=score,
+                episodes=RUNG_EPISODES,
+                dials={"rung": rung.rung},
+                references=References(random=random, memoryless=memoryless, solver=solver),
+                details={"rung": setting, "replay": replay(rung, name)},
+            )
+            for name, score in scores.items()
+        ]
+    (RESULTS / "studies").mkdir(exist_ok=True)
+    publish(study_of(env_id), Results(runs))
+
+
+def climb(
+    env_id: str, seconds: float = 20, top: int | None = None, last: bool = False, **settings: Any
+) -> list[float]:
+    """The copies' mean rung after each tenth of the time."""
+    import torch
+
+    from memenvs.baselines import MemoryPPO, make_vec_env
+    from memenvs.wrappers.vector import PreviousAction
+
+    torch.set_num_threads(1)
+    settings = PPO | settings
+    count = settings.pop("n_envs")
+    env: Any = make_vec_env(env_id, count, top=top)
+    batch = env.batch
+    if last:
+        env = gym.make_vec(env_id, count, view="array", autoreset_mode="SameStep", top=top)
+        env, batch = PreviousAction(env), env.unwrapped.batch
+    model = MemoryPPO(env, **settings)
+    model.learn(1)  # which compiles
+    began, rungs = time.process_time(), []
+    for tenth in range(1, 11):
+        while (spent := (time.process_time() - began) / seconds) < tenth / 10:
+            model.iterate(1 - spent)
+        rungs.append(float(batch.column("rung").mean()))
+    print(f"{env_id}, {model.num_timesteps / 1e6:.1f}M steps. Mean rung by tenths:", end=" ")
+    print(*(f"{rung:.1f}" for rung in rungs), "| copies:", np.bincount(batch.column("rung")))
+    return rungs
+
+
+def main(command: str = "", name: str = "", *words: str) -> None:
+    commands: dict[str, Any] = {"try": try_out, "store": store, "climb": climb}
+    if command not in commands or not name:
+        sys.exit(__doc__)
+    if (env_id := registry.ladder_id(registry.resolve(name))) is None:
+        sys.exit(f"{name} has no ladder in the registry")
+    commands[command](env_id, **{k: _value(v) for k, _, v in (w.partition("=") for w in words)})
+
+
+def _value(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
