@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from memenvs.baselines.algorithms.base import Algorithm
     from memenvs.baselines.algorithms.ppo.model import MemoryPPO
     from memenvs.baselines.config.run import RunConfig
+    from memenvs.baselines.report.rung_figures import draw_rungs
     from memenvs.baselines.runs.agents import load_agent
     from memenvs.baselines.runs.training import train_recipe, train_run
     from memenvs.baselines.vector.environments import make_vec_env
@@ -19,6 +20,7 @@ __all__ = [
     "Algorithm",
     "MemoryPPO",
     "RunConfig",
+    "draw_rungs",
     "load_agent",
     "make_vec_env",
     "train_recipe",
@@ -31,6 +33,7 @@ _LAZY = {
     "train_recipe": "runs.training",
     "train_run": "runs.training",
     "MemoryPPO": "algorithms.ppo.model",
+    "draw_rungs": "report.rung_figures",
     "load_agent": "runs.agents",
     "make_vec_env": "vector.environments",
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -54,8 +54,16 @@ _TASKS = {
 }
 # Task name -> for each version of its ladder, from 0 up, the version of the task that declares it.
 _LADDERS = {
+    "EndlessTMaze": [0],
+    "ColorCubes": [0],
     "MemoryChain": [0],
+    "Fetch": [0],
+    "Ballet": [0],
+    "WordLearning": [1],
+    "OrderRecall": [0],
+    "RepeatingBandit": [0],
 }
+STORED_RUNGS = "memenvs.baselines.results.ladders:stored_certificates"  # of those ladders
 _LIFELONG_SUITES = ("Spatial", "Object", "Goal", "Mixed", "Skills")
 
 
@@ -142,6 +150,11 @@ def ladder_id(env_id: str) -> str | None:
     found = entry(env_id)
     climbing = _newest_of(f"{found.id.partition('/')[0]}/{found.name}-{LADDER}")
     return climbing.id if climbing else None
+
+
+def climbs(env_id: str, dials: Mapping[str, Any]) -> bool:
+    """Whether an id is a ladder's, and these dials name no rung."""
+    return is_task(env_id) and entry(env_id).is_ladder and dials.get("rung") is None
 
 
 def is_task(env_id: str) -> bool:

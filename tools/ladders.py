@@ -23,7 +23,8 @@ from memenvs.baselines.results.published import RESULTS, publish
 from memenvs.baselines.results.records import References, Results, Run
 from memenvs.engine.players import player_names
 from memenvs.engine.setup import Setup, ladder
-from memenvs.evaluation.certificate import PLAYERS, RUNG_EPISODES, reference_results
+from memenvs.evaluation.certificate import PLAYERS, reference_results
+from memenvs.evaluation.results import RUNG_EPISODES
 
 REPLAYED = 2  # the first episodes of each rung, which a test plays again
 PPO = {"core": "gru", "seed": 100, "n_envs": 128, "n_epochs": 1, "gamma": 0.95, "gae_lambda": 0.8}

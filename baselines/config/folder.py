@@ -23,7 +23,8 @@ MODEL = "model.safetensors"
 OPTIMIZER = "optimizer.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
 CURVE = "curve.png"
-RUN_FILES = (RESULT_FILE, CHECKPOINT, OPTIMIZER, MODEL, PROGRESS, CURVE, CONFIG)
+RUNGS = "rungs.png"
+RUN_FILES = (RESULT_FILE, CHECKPOINT, OPTIMIZER, MODEL, PROGRESS, CURVE, RUNGS, CONFIG)
 
 _PACKAGES = ("torch", "stable-baselines3", "sb3-contrib", "gymnasium", "numpy", "numba")
 MAX_NUMBERS = 2**24  # in one observation

@@ -12,7 +12,7 @@ import math
 import os
 import re
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +25,7 @@ from memenvs.baselines.config.settings import (
     Settings,
 )
 from memenvs.baselines.reference.shipped import tuned_defaults
+from memenvs.engine.ladders import Ladder
 from memenvs.engine.seeds import MAX_EPISODES
 from memenvs.evaluation.identity import Configuration, preset_dials
 from memenvs.evaluation.results import EPISODES
@@ -130,14 +131,15 @@ class RunConfig:
 
     def variants(self, table: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
         """The run's dials with each combination of the values in `mix` or `sweep`."""
-        points = itertools.product(*table.values())
-        return [{**self.dials, **dict(zip(table, point, strict=True))} for point in points]
+        return self._rungs(table, itertools.product(*table.values())) if table else [{**self.dials}]
 
     @property
     def stages(self) -> list[dict[str, Any]]:
         """The run's dials at each stage of its curriculum."""
-        points = zip(*self.curriculum.values(), strict=True)
-        return [{**self.dials, **dict(zip(self.curriculum, one, strict=True))} for one in points]
+        return self._rungs(self.curriculum, zip(*self.curriculum.values(), strict=True))
+
+    def _rungs(self, names: Iterable[str], rows: Iterable[Any]) -> list[dict[str, Any]]:
+        return [{**self.dials, **rung} for rung in Ladder(",".join(names), [*rows]).settings]
 
     # The rest is for a resolved run.
 

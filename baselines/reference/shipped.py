@@ -26,7 +26,7 @@ def tuned_defaults(env_id: str, agent: str) -> dict[str, Any]:
         return {}
     entry = registry.entry(env_id)
     tables = []
-    for folder in (CONFIGS, *(CONFIGS / f"v{n}" for n in range(1, entry.version + 1))):
+    for folder in (CONFIGS, *(CONFIGS / f"v{n}" for n in range(1, entry.task_version + 1))):
         if (path := folder / f"{entry.name}.toml").exists():
             top = read_toml(path)
             preset = top.get(entry.preset or "Default", {})

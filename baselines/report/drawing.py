@@ -23,6 +23,11 @@ from memenvs.support.files import PathLike, write_atomically
 
 WIDTH = 7.0  # inches: the text of a two-column paper
 GREY = "#8a8f98"
+PLAYER_LINES = {
+    "solver": ("#009E73", "--"),
+    "memoryless": ("#D55E00", "--"),
+    "random": ("#777777", ":"),
+}
 # Relatives have related hues, and markers tell them apart without colour.
 _BUILT_IN = {
     "mlp": ("#8f8f8f", "x"),

@@ -18,6 +18,7 @@ from memenvs.baselines.report.life_figures import life_figures
 from memenvs.baselines.report.markup import Figure
 from memenvs.baselines.report.profile_figures import profile_figures
 from memenvs.baselines.report.profile_tables import suffixes
+from memenvs.baselines.report.rung_figures import CAPTION, rung_figure
 from memenvs.baselines.report.tables import kind_means, ranks
 from memenvs.baselines.results.records import TaskKey, is_number
 
@@ -40,6 +41,7 @@ def all_figures(found: Comparison) -> dict[str, Figure]:
             "were trained at each value, unless a panel says that they were trained once; those "
             "scores are greedy. A dotted line marks the memoryless policy.",
         ),
+        "rungs": (rung_figure, CAPTION),
         "profile": (_profile, "Mean scaled score by kind of memory."),
     }
     styles = drawing.styles_of([*found.runs, *found.exam_runs])
@@ -49,7 +51,7 @@ def all_figures(found: Comparison) -> dict[str, Figure]:
             figures |= profile_figures(exam, styles, suffix)
         for name, (draw, caption) in ordinary.items():
             if canvas := draw(found, styles):
-                after = "scores" if name == "sweeps" else name
+                after = "scores" if name in ("sweeps", "rungs") else name
                 figures[name] = drawing.rendered(canvas, after, caption)
         figures |= life_figures(found.lives)
     return figures

@@ -11,26 +11,29 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import EngFormatter
 
-from memenvs.baselines.config.folder import CURVE
+from memenvs.baselines.config.folder import CURVE, RUNGS
 from memenvs.baselines.config.progress import read_progress
 from memenvs.baselines.report import drawing
+from memenvs.baselines.report.rung_figures import draw_rungs
 from memenvs.baselines.results.anchors import known_anchors
 from memenvs.baselines.results.folders import read_run, thin
 from memenvs.baselines.results.records import is_number, task_of
 from memenvs.evaluation.certificate import PLAYERS
 
 POINTS = 150  # rounds are pooled until a curve has about this many
-_STYLES = {"solver": ("#009E73", "--"), "memoryless": ("#D55E00", "--"), "random": ("#777777", ":")}
 _BLUE = "#0072B2"
 
 
 def draw_curve(folder: Path, references: Mapping[str, float] | None = None) -> Path:
     """Write a finished run's training score over time, with its final score.
 
-    The reference players' scores are the stored ones, unless others are given.
+    The reference players' scores are the stored ones, unless others are given. A ladder's run also
+    gets its score on each rung drawn.
     """
     run = read_run(folder)
-    if not references and (known := known_anchors(task_of(run), [run])):
+    if run.rungs:
+        draw_rungs(folder / RUNGS, run.id, {run.label: run.rungs}, **run.dials)
+    elif not references and (known := known_anchors(task_of(run), [run])):
         references = {player: getattr(known, player) for player in PLAYERS}
     references = references or {}
     with drawing.house_style():
@@ -38,19 +41,19 @@ def draw_curve(folder: Path, references: Mapping[str, float] | None = None) -> P
         if points := thin(read_progress(folder), POINTS):
             axes.plot(*zip(*points, strict=True), color=_BLUE, label="training episodes")
         label, own_steps = (
-            f"evaluation: {run.score:.3f}",
+            f"{'height' if run.rungs else 'evaluation'}: {run.score:.3f}",
             points[-1][0] if points else run.steps or 0,
         )
         axes.plot(own_steps, run.score, "o", color=_BLUE, label=label, zorder=3)
         for name, score in reversed([*references.items()]):
-            colour, dashes = _STYLES[name]
+            colour, dashes = drawing.PLAYER_LINES[name]
             axes.axhline(
                 score, color=colour, linestyle=dashes, label=f"{name}: {score:.3f}", zorder=1
             )
         axes.set(xlabel="steps", xlim=(0, None))
         axes.xaxis.set_major_formatter(EngFormatter())
         title = f"{run.label} on {run.id}, seed {run.seed}"
-        return _save(canvas, title, bool(references), folder / CURVE)
+        return _save(canvas, title, bool(references or run.rungs), folder / CURVE)
 
 
 def draw_sweep(
@@ -86,11 +89,11 @@ def _draw_lines(
     order, colours = np.argsort(places), iter([_BLUE, "#CC79A7"])
     for name in points[0][1]:
         scores = [own[name] for _, own in points]
-        colour, dashes = _STYLES.get(name) or (next(colours), "-")
+        colour, dashes = drawing.PLAYER_LINES.get(name) or (next(colours), "-")
         style: dict[str, Any] = {
             "color": colour,
             "linestyle": dashes,
-            "marker": "" if name in _STYLES else "o",
+            "marker": "" if name in drawing.PLAYER_LINES else "o",
         }
         axes.plot(np.take(places, order), np.take(scores, order), label=name, **style)
     if numeric and min(values) > 0 and max(values) >= 8 * min(values):

@@ -58,6 +58,11 @@ def all_sheets(found: Comparison) -> dict[str, str]:
         "ranking": ranking,
         "pairs": [pair.row() for pair in ranked_pairs(found)],
         "sweeps": swept,
+        "rungs": [
+            _who(run) | {"rung": number, **vars(rung), "scaled_score": rung.scaled}
+            for run in found.runs
+            for number, rung in enumerate(run.rungs)
+        ],
         "curves": curves,
         "lifelong": lives,
     }

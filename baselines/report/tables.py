@@ -26,7 +26,7 @@ from memenvs.baselines.report.statistics import RESAMPLES, Bootstrap, Scores, le
 from memenvs.baselines.results.records import TaskKey, task_of
 from memenvs.engine.task import KINDS
 from memenvs.engine.words import join
-from memenvs.evaluation.results import EPISODES
+from memenvs.evaluation.results import EPISODES, RUNG_EPISODES
 
 PAGE_WIDTH = 100  # characters of a table that a page holds in type that can be read
 
@@ -237,7 +237,8 @@ def notes(found: Comparison) -> list[str]:
     grids = {(task, e.tuned) for (task, _), e in found.entries.items() if e.runs and e.steps}
     if uneven := [task for task in found.tasks if {(task, True), (task, False)} <= grids]:
         lines.append(f"Only some agents had a learning-rate grid on {_labels(uneven)}.")
-    if short := dict.fromkeys(run.label for run in found.runs if run.episodes != EPISODES):
+    odd = (run for run in found.runs if not (run.rungs and run.episodes == RUNG_EPISODES))
+    if short := dict.fromkeys(run.label for run in odd if run.episodes != EPISODES):
         lines.append(f"Not scored on the protocol's {EPISODES:,} episodes: {', '.join(short)}.")
     if views := dict.fromkeys(
         f"{r.label} ({r.view})" for r in runs if r.view not in ("array", None)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from memenvs.baselines.results.records import Run, TaskKey
 from memenvs.evaluation.certificate import PLAYERS, SMALLEST_GAP, reference_results
 from memenvs.evaluation.results import EPISODES
+from memenvs.registry import climbs
 from memenvs.support.files import check_format, read_json
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -42,6 +43,8 @@ def known_anchors(
 
     An id that came after that version has the scores that it came with.
     """
+    if climbs(task.id, task.dials):  # a height is scaled already
+        return Anchors(0.0, 0.0, 1.0, version or newest_version())
     if carried := next((run.references for run in runs if run.references), None):
         return Anchors(carried["random"], carried["memoryless"], carried["solver"], CARRIED)
     newest = newest_version()

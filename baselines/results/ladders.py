@@ -8,7 +8,7 @@ from typing import Any
 
 from memenvs.baselines.results.published import RESULTS, published
 from memenvs.baselines.results.records import Run
-from memenvs.engine.setup import Setup
+from memenvs.engine.setup import Setup, ladder
 from memenvs.evaluation.certificate import Certificate, certificate_of
 
 
@@ -30,11 +30,9 @@ def stored_players(env_id: str) -> list[dict[str, Run]]:
 
 def stored_certificates(env_id: str, dials: Mapping[str, Any] | None = None) -> list[Certificate]:
     """Those of a ladder's rungs, the lowest first; none if a dial is turned or `top` lowered."""
-    stored = stored_players(env_id)
-    if (
-        not stored
-        or (whole := Setup(env_id)).dial_values != Setup(env_id, dials).at(None).dial_values
-    ):
+    stored, whole = stored_players(env_id), Setup(env_id)
+    current = [runs["solver"].details["rung"] for runs in stored] == ladder(env_id)
+    if not current or whole.dial_values != Setup(env_id, dials).at(None).dial_values:
         return []
     return [
         certificate_of(rung, runs["solver"].episodes, {n: run.score for n, run in runs.items()})

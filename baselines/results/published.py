@@ -153,6 +153,7 @@ def publish(name: str, results: Results) -> None:
 
     def compact(record: Run | Planned) -> dict[str, Any]:
         told = {k: v for k, v in vars(record).items() if v not in (None, {}, [])}
+        told |= {"rungs": [*map(vars, told["rungs"])]} if "rungs" in told else {}
         left_out = ["source", "beside", "config"]
         if isinstance(record, Run) and record.config:
             told["run"] = record.config.as_json()

@@ -14,6 +14,7 @@ from msgspec import Meta
 from memenvs.baselines.config.run import AIDS, CURRICULUM, HIDDEN_STATE, RunConfig
 from memenvs.baselines.config.settings import MEMORY_PPO, STOCK
 from memenvs.evaluation.identity import Configuration, preset_dials
+from memenvs.evaluation.results import RungScore
 from memenvs.lifelong.life import Life
 from memenvs.support.guard import FILE
 from memenvs.support.records import convert
@@ -112,6 +113,7 @@ class Run:
     code: dict[str, str] = field(default_factory=dict)  # digests of what the user wrote
     options: dict[str, Any] = field(default_factory=dict)  # of a language agent's memory
     sweep: list[SweepPoint] = field(default_factory=list)
+    rungs: list[RungScore] = field(default_factory=list)  # of a ladder; `score` is its height
     references: References | None = None
     kind: str | None = None  # of memory, as a user's task declares it
     details: dict[str, Any] = field(default_factory=dict)  # of its kind, such as a chat's tokens

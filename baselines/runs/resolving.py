@@ -21,7 +21,7 @@ from memenvs.baselines.config.run import (
     name_of,
     overlaid,
 )
-from memenvs.baselines.config.settings import SHAPE, STOCK
+from memenvs.baselines.config.settings import IMITATION, SHAPE, STOCK
 from memenvs.baselines.networks.cores.catalogue import (
     as_named,
     core_digests,
@@ -71,8 +71,10 @@ def resolve(*layers: RunConfig | Mapping[str, Any]) -> RunConfig:
     whole["settings"] = dataclasses.asdict(algorithm.Settings.make(whole["settings"]))
     if registry.is_task(env_id):
         whole |= {"dials": Setup(env_id, run.dials).dial_values, "view": run.view or "array"}
-        for dials in run.variants(run.mix) + run.stages + run.variants(run.sweep):
-            Setup(env_id, dials)
+        if run.algo == IMITATION and registry.climbs(env_id, run.dials):
+            # A teacher needs no climb, and the learner's episodes are too few to make one.
+            whole["mix"] = {"rung": [*range(whole["dials"]["top"] + 1)], **run.mix}
+        _check_rungs(run)
     run = RunConfig(**whole)
     tables = {name: dict(getattr(run, name)) for name in _TABLES}
     check_storable(**tables)
@@ -183,6 +185,20 @@ def check_id(env_id: str | None, folder: PathLike) -> None:
             f"{folder} was trained on {known}, and a folder never imports code; "
             "give the id, as module:id if a module has to register it"
         )
+
+
+def _check_rungs(run: RunConfig) -> None:
+    """Refuse a mix, curriculum or sweep whose settings could not be the rungs of one ladder."""
+    first = Setup(run.id, run.variants(run.mix)[0])
+    for dials in run.variants(run.mix) + run.stages + run.variants(run.sweep):
+        other = Setup(run.id, dials)
+        if what := first.spaces.difference(other.spaces):
+            changed = [f"{k}={v}" for k, v in dials.items() if first.dial_values.get(k) != v]
+            climbing = None if first.on_ladder else registry.ladder_id(run.id)
+            raise ValueError(
+                f"{', '.join(changed)} changes the spaces, in {what}, and one network has one pair"
+                + (f"; the rungs of {climbing} all share theirs" if climbing else "")
+            )
 
 
 def _spelled(given: Any, found: Any) -> Any:

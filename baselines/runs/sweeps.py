@@ -11,6 +11,7 @@ from memenvs.baselines.runs.agents import TrainedAgent
 from memenvs.evaluation.arenas import Stage
 from memenvs.evaluation.certificate import PLAYERS, reference_results
 from memenvs.evaluation.results import EPISODES, Evaluation
+from memenvs.registry import climbs
 
 __all__ = ["Point", "sweep"]
 
@@ -22,7 +23,7 @@ class Point(NamedTuple):
 
     dials: dict[str, Any]
     agents: dict[str, Evaluation]  # the agent, and the agent with its memory wiped
-    references: dict[str, Evaluation]
+    references: dict[str, Evaluation]  # none on an id that climbs, whose rungs carry them
 
     @property
     def scores(self) -> dict[str, float]:
@@ -70,11 +71,14 @@ def sweep(
             env_id, variant, episodes=episodes, tuning=tuning, greedy=greedy, wipe_every=every
         )
 
+    def references_at(variant: dict[str, Any]) -> dict[str, Evaluation]:
+        return reference_results(env_id, variant, episodes, tuning, references)
+
     return [
         Point(
             variant,
             {name: play(variant, every) for name, every in wipes.items()},
-            reference_results(env_id, variant, episodes, tuning, references),
+            {} if climbs(env_id, variant) else references_at(variant),
         )
         for variant in variants
     ]

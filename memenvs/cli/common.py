@@ -26,9 +26,25 @@ Settings = Annotated[
     tyro.conf.arg(name="set", metavar="NAME=VALUE", help="Turn a dial. May be repeated."),
 ]
 Lists = Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="DIAL=A,B,C")]
-
+Rung = Annotated[
+    int | None, tyro.conf.arg(metavar="N", help="A rung of the task's ladder, from 0.")
+]
 
 resolve_id = registry.resolve
+
+
+def id_and_dials(id: str, settings: Iterable[str], rung: int | None) -> tuple[str, dict[str, Any]]:
+    """What was typed. With a rung, a task's name stands for its ladder."""
+    env_id, dials = resolve_id(id), parse_settings(settings)
+    if rung is None:
+        return env_id, dials
+    if not registry.is_task(env_id) or not registry.entry(env_id).load().ladder:
+        raise ValueError(
+            f"{env_id} has no ladder; memenvs list --family ladder shows those that do"
+        )
+    if not registry.entry(env_id).is_ladder:
+        env_id = registry.ladder_id(env_id) or env_id
+    return env_id, dials | {"rung": rung}
 
 
 def parse_settings(settings: Iterable[str], flag: str = "--set") -> dict[str, Any]:
@@ -128,7 +144,7 @@ def setup_of(env_id: str, dials: dict[str, Any], task: int | None) -> Setup:
     if family_of(env_id) != "lifelong":
         if task is not None:
             raise ValueError(f"--task picks a task of a lifelong suite, and {env_id} is not one")
-        return Setup(env_id, dials)
+        return Setup(env_id, dials).rungs[0]  # where a seeded episode of a ladder is
     life: Any = gym.make(env_id, **dials).unwrapped
     life.close()
     if not 0 <= (task or 0) < len(life.suite):

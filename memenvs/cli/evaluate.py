@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import tyro
 
 from memenvs.cli import common
+from memenvs.registry import climbs
 from memenvs.support.checks import BASELINES, require
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def main(
     wipe_memory_every: Annotated[int | None, tyro.conf.arg(metavar="K")] = None,
     plot: Path | None = None,
     decode: bool = False,
-    episodes: int = 1000,
+    episodes: int | None = None,
     tuning: bool = False,
     references: bool = True,
     json: bool = False,
@@ -50,10 +51,11 @@ def main(
         sweep: Score the agent at each of these values of a dial, and plot that. Repeat it for
             every combination of several dials.
         wipe_memory_every: Also score it with its memory emptied every K steps.
-        plot: Where the sweep's picture goes; sweep-<dial>.png in the run folder unless given.
+        plot: Where the picture of a sweep or a ladder goes; sweep-<dial>.png or sweep-rung.png in
+            the run folder unless given.
         decode: Also show how well a linear probe reads each part of the hidden state from the
             agent's memory, and from the observation alone.
-        episodes: Episodes to play.
+        episodes: Episodes to play; 1,000 unless given, or 200 on each rung of a ladder.
         tuning: Play the tuning seeds instead of the evaluation seeds.
         references: Also play the task's reference policies.
         json: Print JSON instead of a table.
@@ -61,8 +63,8 @@ def main(
     """
     if (folder is None) == (pretrained is None):
         raise ValueError("give either a run folder or --pretrained ID")
-    if plot is not None and (not sweep or plot.suffix.lower() not in (".png", ".pdf", ".svg")):
-        raise ValueError("--plot needs --sweep, and a name that ends in .png, .pdf or .svg")
+    if plot is not None and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise ValueError("--plot needs a name that ends in .png, .pdf or .svg")
     if wipe_memory_every is not None and wipe_memory_every < 1:
         raise ValueError(f"--wipe-memory-every must be at least 1, not {wipe_memory_every}")
     if decode and sweep:
@@ -70,7 +72,7 @@ def main(
     require(*BASELINES)
     from memenvs.baselines.config.folder import read_config
     from memenvs.baselines.reference.shipped import pretrained_folder
-    from memenvs.evaluation.results import RESULT_FILE
+    from memenvs.evaluation.results import RESULT_FILE, LadderEvaluation, usual_episodes
 
     source = folder or pretrained_folder(common.resolve_id(str(pretrained)), core)
     if folder and read_config(source).kind == "run" and not (source / RESULT_FILE).exists():
@@ -79,13 +81,17 @@ def main(
 
     from memenvs.baselines.networks.tensors import torch_threads
     from memenvs.baselines.report.run_figures import draw_sweep
+    from memenvs.baselines.report.rung_figures import draw_rungs
     from memenvs.baselines.runs import decoding, sweeps
     from memenvs.baselines.runs.agents import load_agent
     from memenvs.evaluation.certificate import PLAYERS
 
     agent = load_agent(source, core=core if folder else None, edited=edited, device=device)
     dials = common.parse_settings(settings)
-    env_id = agent.stage(id, dials | {name: values[0] for name, values in swept.items()}).id
+    stage = agent.stage(id, dials | {name: values[0] for name, values in swept.items()})
+    env_id, episodes = stage.id, usual_episodes(stage.id, stage.dials, episodes)
+    if plot is not None and not (swept or climbs(env_id, stage.dials)):
+        raise ValueError("--plot needs --sweep, or a ladder")
     with torch_threads(1):
         readings = None
         if decode:
@@ -121,8 +127,16 @@ def main(
             [(p.dials, p.scores) for p in points],
             agent.dials,
         )
-        if not json:
-            print(f"\nPlot: {picture}")
+    elif rungs := {
+        n: e.rungs for n, e in points[0].agents.items() if isinstance(e, LadderEvaluation)
+    }:
+        picture = draw_rungs(
+            plot or (folder or Path()) / "sweep-rung.png", env_id, rungs, **stage.dials
+        )
+    else:
+        return
+    if not json:
+        print(f"\nPlot: {picture}")
 
 
 def print_scores(
@@ -136,11 +150,20 @@ def print_scores(
     if not env_id.startswith("memenvs/") and not any(row["success_rate"] for _, row in rows):
         rows = [(name, {**row, "success_rate": None}) for name, row in rows]  # it may report none
     keys = ("score", "score_error", "success_rate", "mean_return", "mean_length", "greedy_score")
+    ladders = [figures["rungs"] for figures in agents.values() if "rungs" in figures]
+    score = "height" if ladders else "score"
     common.print_table(
-        ("player", "score", "error", "success", "return", "length", "greedy score"),
+        ("player", score, "error", "success", "return", "length", f"greedy {score}"),
         [(name, *(figures[key] for key in keys)) for name, figures in rows],
-        title=_title(env_id, rows[0][1]["episodes"], tuning),
+        title=_title(env_id, rows[0][1]["episodes"], tuning) + " on each rung" * bool(ladders),
     )
+    if ladders:
+        rungs = [
+            (number, *(one["score"] for one in own), own[0]["memoryless"], own[0]["solver"])
+            for number, own in enumerate(zip(*ladders, strict=True))
+        ]
+        print()
+        common.print_table(("rung", *agents, "memoryless", "solver"), rungs)
 
 
 def _title(env_id: str, episodes: int, tuning: bool) -> str:
@@ -160,7 +183,7 @@ def _print_json(
     points: list[Point], env_id: str, tuning: bool, readings: Mapping[str, Reading] | None
 ) -> None:
     results = [
-        {"dials": dials, "players": {name: vars(one) for name, one in (own | others).items()}}
+        {"dials": dials, "players": {n: dataclasses.asdict(e) for n, e in (own | others).items()}}
         for dials, own, others in points
     ]
     seeds = "tuning" if tuning else "evaluation"

@@ -11,7 +11,7 @@ def main(family: str | None = None, latest: bool = False) -> None:
     """List the ids.
 
     Args:
-        family: Only this one: rewriting, recall, text, knapsack, probe, lifelong, skill,
+        family: Only this one: rewriting, recall, text, knapsack, ladder, probe, lifelong, skill,
             multiagent or code.
         latest: Only each task's newest version.
     """

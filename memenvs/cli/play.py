@@ -10,11 +10,11 @@ import gymnasium as gym
 
 from memenvs.cli.common import (
     Id,
+    Rung,
     Settings,
     family_of,
-    parse_settings,
+    id_and_dials,
     print_table,
-    resolve_id,
     setup_of,
 )
 
@@ -26,6 +26,7 @@ def main(
     terminal: bool = False,
     agent: int = 0,
     task: int | None = None,
+    rung: Rung = None,
 ) -> None:
     """Play a task yourself, seeing only what an agent would.
 
@@ -40,7 +41,7 @@ def main(
     from memenvs.render.play.seat import Seat, scoreboard
     from memenvs.render.scenes import scene_of
 
-    env_id, dials = resolve_id(id), parse_settings(settings)
+    env_id, dials = id_and_dials(id, settings, rung)
     seed = secrets.randbelow(10**6) if seed is None else checked_seed(seed)
     if family_of(env_id) == "code":
         if agent or task is not None:

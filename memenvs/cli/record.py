@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import gymnasium as gym
 import tyro
 
-from memenvs.cli.common import Id, Settings, family_of, parse_settings, resolve_id, setup_of
+from memenvs.cli.common import Id, Rung, Settings, family_of, id_and_dials, setup_of
 from memenvs.support.checks import require
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def main(
     core: str | None = None,
     overwrite: bool = False,
     pretrained: bool = False,
+    rung: Rung = None,
 ) -> None:
     """Write a GIF of one episode.
 
@@ -48,7 +49,7 @@ def main(
     from memenvs.engine.seeds import checked_seed
     from memenvs.support.files import write_atomically
 
-    env_id, dials, seed = resolve_id(id), parse_settings(settings), checked_seed(seed)
+    (env_id, dials), seed = id_and_dials(id, settings, rung), checked_seed(seed)
     if family_of(env_id) == "code":
         raise ValueError("no policy here writes code; record memenvs/OpaqueKnapsack-v0 instead")
     if not 1 <= steps <= MOST_STEPS:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
-from memenvs.baselines.config.folder import CONFIG
+from memenvs.baselines.config.folder import CONFIG, RUNGS
 from memenvs.baselines.config.run import RunConfig, keywords_in, overlaid
 from memenvs.baselines.config.settings import SETTINGS
 from memenvs.cli import common
@@ -220,7 +220,7 @@ def _conclude(result: Mapping[str, Any], folder: Path, with_references: bool) ->
 
     tuning = result["episode_seeds"] == "tuning"
     others = {}
-    if with_references:
+    if with_references and "rungs" not in result:
         others = reference_results(result["id"], result["dials"], result["episodes"], tuning)
     print()
     print_scores({result["agent"]: result}, others, result["id"], tuning)
@@ -239,3 +239,5 @@ def _conclude(result: Mapping[str, Any], folder: Path, with_references: bool) ->
             "and ended at {last:.2f}. A lower --learning-rate may prevent that.".format(**fall)
         )
     print(f"Run folder: {folder}\nLearning curve: {picture}")
+    if "rungs" in result:
+        print(f"Score on each rung: {folder / RUNGS}")

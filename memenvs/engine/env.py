@@ -10,11 +10,14 @@ import numpy as np
 
 from memenvs.engine import loops
 from memenvs.engine.pool import Pool, Slots
+from memenvs.engine.rules import DUE
 from memenvs.engine.screen import Screen, render_metadata
 from memenvs.engine.seeds import checked_seed
 from memenvs.engine.setup import Setup
-from memenvs.engine.state import Array
+from memenvs.engine.state import Array, State, scalar_fields
 from memenvs.engine.views import View, with_reply
+
+_OUTCOME = scalar_fields(State)["outcome"][0]  # its lowest byte, which holds all of it
 
 
 def task_options(options: dict[str, Any] | None) -> dict[str, Any]:
@@ -79,6 +82,20 @@ class TaskEnv(PoolEnv):
     def dials(self) -> Any:
         """The resolved dials; on a ladder, those of the present rung."""
         return self.batch.setup_of().dials
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        batch = self.batch
+        if seed is not None or options or not batch.started:
+            return super().reset(seed=seed, options=options)
+        batch.memory[0, _OUTCOME] = DUE  # short episodes reset often, so this is as lean as `step`
+        rows, actions = self.pool.arrays, self._actions
+        self.setup.advance(
+            batch.memory, self._config, batch.limits, loops.LOOK, actions, rows, *self._outputs
+        )
+        observation, info = self._present()
+        return observation, info | self.pool.reset_info(0) if self.view.is_text else info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         # `Pool.advance` makes new arrays, which would take longer than the rest of this step.

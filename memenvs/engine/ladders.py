@@ -90,6 +90,11 @@ class Spaces(NamedTuple):
             | {f"the hidden part {name!r}": part.shape for name, part in unseen.items()}
         )
 
+    def difference(self, other: Spaces) -> str | None:
+        """The first thing whose shape is not the same in both, if there is one."""
+        own, others = self.shapes, other.shapes
+        return next((what for what in own | others if own.get(what) != others.get(what)), None)
+
 
 def under(top: Dials, values: Mapping[str, Any]) -> Any:
     """Dials of the same class, whose `top` is this one from their first check on."""
@@ -113,12 +118,11 @@ def stacked(
                     f"{number} to {upper.get(what, 'nothing')} on the next"
                 )
     rungs = [under(alone[-1], setting) for setting in settings[:-1]]
-    wanted = [*spaces(alone[-1]).actions]
+    top = spaces(alone[-1])
     for number, own in enumerate(map(spaces, rungs)):
-        odd = [what for what, shape in shapes[-1].items() if own.shapes.get(what) != shape]
-        if odd or [*own.actions] != wanted:
+        if (odd := top.difference(own)) or [*own.actions] != [*top.actions]:
             raise ValueError(
-                f"rung {number} differs from the top rung in {(odd or ['its actions'])[0]}; "
+                f"rung {number} differs from the top rung in {odd or 'its actions'}; "
                 "lay out observations and actions by `dials.top`"
             )
     return (*rungs, alone[-1])

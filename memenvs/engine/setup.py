@@ -18,7 +18,7 @@ from memenvs.engine import loops
 from memenvs.engine.columns import Columns
 from memenvs.engine.compiler import bind, compile_loop
 from memenvs.engine.dials import dial_specs
-from memenvs.engine.ladders import stacked
+from memenvs.engine.ladders import Spaces, stacked
 from memenvs.engine.layout import PLACE, Layout, Rung
 from memenvs.engine.rules import rule
 from memenvs.engine.state import Array, scalar_fields
@@ -44,15 +44,16 @@ class Setup:
         task, given = self.task, dict(dials or {})
         self.on_ladder, self.rung, self.top = entry.is_ladder, None, 0
         rung, top = (given.pop(name, None) if self.on_ladder else None for name in ("rung", "top"))
+        if entry.family == "probe" and task.ladder and "rung" in given:  # short for its dial
+            settings = task.ladder.settings
+            given |= settings[checked_integer("rung", given.pop("rung"), 0, len(settings) - 1)]
         _check_names(entry, task, given)
         self.dials: Any
         if self.on_ladder:
             last = len(ladder(self.id)) - 1
             self.top = last if top is None else checked_integer("top", top, 0, last)
             self.rung = rung if rung is None else checked_integer("rung", rung, 0, self.top)
-            specs = {spec.name: spec for spec in dial_specs(task.dials)}
-            cleaned = tuple((name, specs[name].clean(value)) for name, value in given.items())
-            self.dials = _stack(task, self.top, cleaned)[-1 if rung is None else rung]
+            self.dials = _stack(task, self.top, _changes(task, given))[-1 if rung is None else rung]
         else:
             self.dials = task.dials(**{**task.presets.get(entry.preset or "", {}), **given})
         self._given = frozenset(given)
@@ -99,6 +100,13 @@ class Setup:
         return [self.at(rung) for rung in range(self.top + 1)]
 
     @property
+    def default_rung(self) -> int | None:
+        """The rung of the task's ladder that has its default dials, if one does."""
+        defaults = dataclasses.asdict(self.task.dials()).items()
+        settings = self.task.ladder.settings if self.task.ladder else []
+        return next((n for n, own in enumerate(settings) if own.items() <= defaults), None)
+
+    @property
     def highest(self) -> Setup:
         """The top rung, whose spaces and pixels all rungs share. Off a ladder, this."""
         return self if self.rung in (None, self.top) else self.at(self.top)
@@ -112,6 +120,10 @@ class Setup:
     @cached_property
     def columns(self) -> Columns:
         return self.task.columns_at(self.dials)
+
+    @property
+    def spaces(self) -> Spaces:
+        return Spaces(self.columns, self.action_names)
 
     @cached_property
     def structure(self) -> Structure:
@@ -249,6 +261,13 @@ def _check_names(entry: registry.Entry, task: Task[Any], given: Mapping[str, Any
         raise ValueError(
             f"{task.name} has no dial {name!r}{hint or '.'} Its dials are {', '.join(names)}."
         )
+
+
+def _changes(task: Task[Any], given: Mapping[str, Any]) -> tuple[tuple[str, Any], ...]:
+    """Of the dials given to a ladder, those that make a difference."""
+    turned = task.ladder.names if task.ladder else ()
+    values = [(s, s.clean(given[s.name])) for s in dial_specs(task.dials) if s.name in given]
+    return tuple((s.name, value) for s, value in values if s.name in turned or value != s.default)
 
 
 @functools.lru_cache(maxsize=64)

@@ -109,6 +109,8 @@ class TaskArena:
     """Episodes of a task in one native pool. A team's reward is the mean over its members."""
 
     def __init__(self, view: View, masked: bool) -> None:
+        if view.setup.climbs:
+            raise ValueError(f"this plays fixed episodes, so choose a rung of {view.setup.id}")
         self.view, self.team = view, view.setup.team_size
         self.masked = masked and view.setup.task.mask is not None
         self.most = max(1, 4096 // self.team)

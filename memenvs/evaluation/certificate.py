@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from memenvs.engine.players import ReferenceAgent, player_names
 from memenvs.engine.seeds import episode_seeds
 from memenvs.engine.setup import Setup
+from memenvs.evaluation.arenas import Stage
 from memenvs.evaluation.drivers import play
 from memenvs.evaluation.identity import file_digests, user_code
-from memenvs.evaluation.results import EPISODES, Evaluation, summarise
-from memenvs.registry import is_task
+from memenvs.evaluation.results import (
+    RUNG_EPISODES,
+    Evaluation,
+    over_rungs,
+    scaled,
+    summarise,
+    usual_episodes,
+)
+from memenvs.evaluation.results import SMALLEST_GAP as SMALLEST_GAP
+from memenvs.registry import STORED_RUNGS, is_task
+from memenvs.support.plugins import load
 
 PLAYERS = ("random", "memoryless", "solver")
-RUNG_EPISODES = 200  # on which a rung's reference players are measured
 
 
 def reference_results(
@@ -29,11 +40,35 @@ def reference_results(
     """How a task's own players do on the same episodes; empty for other environments."""
     if not is_task(env_id):
         return {}
-    setup, seeds = Setup(env_id, dials), episode_seeds(episodes, tuning)
-    return {
-        name: summarise(play(ReferenceAgent(setup, name, "array"), setup, "array", seeds))
-        for name in players
-    }
+    stage, seeds = Stage(env_id, dials, "array"), episode_seeds(episodes, tuning)
+
+    def measure(name: str, rung: Stage) -> Evaluation:
+        assert rung.setup is not None
+        return summarise(
+            play(ReferenceAgent(rung.setup, name, "array"), rung.setup, "array", seeds)
+        )
+
+    return {name: on_every_rung(stage, functools.partial(measure, name)) for name in players}
+
+
+def on_every_rung(stage: Stage, measure: Callable[[Stage], Evaluation]) -> Evaluation:
+    """`measure(stage)`, or on an id that climbs, what that gives on all its rungs together."""
+    if stage.setup is None or not stage.setup.climbs:
+        return measure(stage)
+    rungs = stage.setup.rungs
+    found = [
+        measure(Stage(rung.id, rung.dial_values, stage.view, stage.wrappers)) for rung in rungs
+    ]
+    if stored := load(STORED_RUNGS)(stage.id, stage.dials):
+        return over_rungs(found, [(one.memoryless, one.solver) for one in stored])
+    return over_rungs(found, [_ends(r.task, r.id, *r.dial_values.items()) for r in rungs])
+
+
+@functools.lru_cache(maxsize=1024)
+def _ends(task: object, env_id: str, *dials: tuple[str, Any]) -> tuple[float, ...]:
+    """A rung's memoryless and solver scores. `task` tells apart two that had one id in turn."""
+    found = reference_results(env_id, dict(dials), RUNG_EPISODES, players=PLAYERS[1:])
+    return tuple(one.score for one in found.values())
 
 
 def task_notes(
@@ -45,6 +80,8 @@ def task_notes(
         return {"code": code}
     setup = Setup(env_id, dials)
     notes = {"kind": setup.task.kind_at(setup.dials), "code": code}
+    if setup.climbs:  # its rungs carry their own references
+        return notes
     try:
         found = reference_results(env_id, dials, episodes, tuning)
     except Exception as error:  # an unfinished solver must not cost the agent its result
@@ -54,7 +91,7 @@ def task_notes(
 
 
 REQUIRED_GAP = 0.4
-SMALLEST_GAP = 0.01  # by which scores are still scaled
+RUNG_GAP = 0.3
 
 
 @dataclass(frozen=True)
@@ -86,9 +123,28 @@ class Certificate:
         return (score - self.memoryless) / self.gap if self.gap > SMALLEST_GAP else None
 
 
-def certify(id: str, episodes: int = EPISODES, **dials: Any) -> Certificate:
-    """Play the random, memoryless and solver policies, and the task's controls."""
+@dataclass(frozen=True)
+class LadderCertificate(Certificate):
+    """The players' heights on a ladder, and the certificate of each rung."""
+
+    rungs: tuple[Certificate, ...]
+
+
+def certify(id: str, episodes: int | None = None, **dials: Any) -> Certificate:
+    """Play the random, memoryless and solver policies, and the task's controls.
+
+    They play 1,000 episodes unless told otherwise, or 200 on each rung of an id that climbs.
+    """
     setup = Setup(id, dials)
+    episodes = usual_episodes(setup.id, dials, episodes)
+    if setup.climbs:
+        rungs = tuple(certify(setup.id, episodes, **rung.dial_values) for rung in setup.rungs)
+        heights = {
+            name: fmean(scaled(one.players[name], one.memoryless, one.solver) for one in rungs)
+            for name in player_names(setup)
+        }
+        whole = vars(certificate_of(setup, episodes, heights)) | {"ceiling": None}
+        return LadderCertificate(**whole, rungs=rungs)
     found = reference_results(setup.id, dials, episodes, players=player_names(setup))
     return certificate_of(setup, episodes, {name: one.score for name, one in found.items()})
 

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from memenvs.engine.players import Agent
+from memenvs.engine.players import Agent, ReferenceAgent
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array
 from memenvs.evaluation.agents import asker
@@ -50,7 +50,7 @@ def play_singly(agent: Agent, stage: Stage, seeds: Iterable[int]) -> list[Episod
 
         for seed in seeds:
             observation, info = env.reset(seed=stage.env_seed(seed))
-            agent.reset()
+            agent.reset(info.get("rung")) if isinstance(agent, ReferenceAgent) else agent.reset()
             total, length, terminated, truncated = 0.0, 0, False, False
             while not (terminated or truncated):
                 observation, reward, terminated, truncated, info = env.step(ask(observation, mask))

@@ -12,6 +12,7 @@ from gymnasium.spaces import Box
 
 from memenvs.engine.state import Array
 from memenvs.evaluation.arenas import Stage
+from memenvs.evaluation.certificate import on_every_rung
 from memenvs.evaluation.drivers import play_batched
 from memenvs.evaluation.origins import Origin
 from memenvs.evaluation.results import Evaluation, scored, summarise
@@ -71,12 +72,16 @@ def score_network(
     n_envs = checked_integer("n_envs", n_envs, 1, 2**24)
     check_spaces(trained, stage)
     modes = (trained.greedy, True) if greedy else (trained.greedy,)
-    with contextlib.closing(stage.arena(trained.masks)) as arena:
-        played = {
-            mode: play_batched(NetworkPlayer(trained, mode, wipe_every), arena, seeds, n_envs)
-            for mode in dict.fromkeys(modes)
-        }
-    return summarise(*(scored(stage.id, played[mode]) for mode in modes))
+
+    def measure(rung: Stage) -> Evaluation:
+        with contextlib.closing(rung.arena(trained.masks)) as arena:
+            played = {
+                mode: play_batched(NetworkPlayer(trained, mode, wipe_every), arena, seeds, n_envs)
+                for mode in dict.fromkeys(modes)
+            }
+        return summarise(*(scored(rung.id, played[mode]) for mode in modes))
+
+    return on_every_rung(stage, measure)
 
 
 def check_spaces(trained: Trained, stage: Stage) -> None:

@@ -12,19 +12,19 @@ from memenvs.engine.players import ReferenceAgent
 from memenvs.engine.seeds import checked_seed, episode_seeds
 from memenvs.evaluation.agents import as_agent, is_sb3_model, mask_keyword
 from memenvs.evaluation.arenas import Wrapper, describe_wrappers
-from memenvs.evaluation.certificate import task_notes
+from memenvs.evaluation.certificate import on_every_rung, task_notes
 from memenvs.evaluation.drivers import play as play
 from memenvs.evaluation.drivers import play_singly
 from memenvs.evaluation.identity import preset_dials
 from memenvs.evaluation.networks import HasNetwork, score_network
 from memenvs.evaluation.origins import Origin
 from memenvs.evaluation.results import (
-    EPISODES,
     RESULT_FILE,
     Evaluation,
     result_record,
     scored,
     summarise,
+    usual_episodes,
 )
 from memenvs.registry import is_task
 from memenvs.support.checks import checked_flag, checked_integer
@@ -46,7 +46,7 @@ def evaluate(
     *,
     wrappers: Sequence[Wrapper] | None = _LEFT_OUT,
     view: str | None = None,
-    episodes: int = EPISODES,
+    episodes: int | None = None,
     name: str | None = None,
     **dials: Any,
 ) -> Evaluation:
@@ -55,6 +55,9 @@ def evaluate(
     The agent has `reset()` and `act(observation)`, or Stable-Baselines3's `predict`, which plays
     sampled and then greedy actions. Either gets masks if it has a parameter `action_mask` or
     `action_masks`. On a multi-agent id each member of the team is a copy of the agent.
+
+    It plays 1,000 episodes unless told otherwise. On a ladder with no `rung` it plays 200 on every
+    rung, and the result also has `height` and `rungs`.
 
     An agent that knows what it was trained on plays those dials and that view, unless others are
     given. One that was trained behind wrappers is refused until `wrappers` says how it should play.
@@ -71,7 +74,6 @@ def evaluate(
     wrappers = _unless_dial("wrappers", wrappers, None, env_id, dials)
     seed = None if seed is None else checked_seed(seed)
     steps = None if steps is None else checked_integer("steps", steps, 0, 2**63)
-    seeds = episode_seeds(episodes, tuning)
 
     trained = agent.as_trained() if isinstance(agent, HasNetwork) else None
     origin = trained.origin if trained else _origin(agent)
@@ -79,6 +81,8 @@ def evaluate(
     if (view or origin.view) is None and is_task(env_id) and (trained or predicts):
         view = "array"
     stage = origin.stage(env_id, dials, view, [wrappers] if callable(wrappers) else wrappers)
+    episodes = usual_episodes(env_id, stage.dials, episodes)
+    seeds = episode_seeds(episodes, tuning)
     with contextlib.closing(stage.make_bare()) as bare:
         described, digest = describe_wrappers(bare, stage.wrappers)
     with _new_result(out) as path:
@@ -87,7 +91,10 @@ def evaluate(
         else:
             actions, modes = stage.spaces()[1], (False, True) if predicts else (False,)
             agents = [as_agent(agent, actions, greedy, origin.normaliser) for greedy in modes]
-            evaluation = summarise(*(scored(env_id, play_singly(a, stage, seeds)) for a in agents))
+            evaluation = on_every_rung(
+                stage,
+                lambda at: summarise(*(scored(env_id, play_singly(a, at, seeds)) for a in agents)),
+            )
         if path is not None:
             own = isinstance(agent, ReferenceAgent)
             asks = own or mask_keyword(agent.predict if predicts else agent.act) is not None

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from memenvs.registry import is_task
+from memenvs.registry import climbs, is_task
 
 RESULT_FILE = "result.json"
 EPISODES = 1000
+RUNG_EPISODES = 200  # on each rung of a ladder, for its certificate and unless more are asked for
+SMALLEST_GAP = 0.01  # by which scores are still scaled
 
 
 class Episode(NamedTuple):
@@ -38,6 +41,33 @@ class Evaluation:
     greedy_success_rate: float | None = None
 
 
+@dataclass(frozen=True)
+class RungScore:
+    """A score on one rung of a ladder, beside those of its certificate."""
+
+    score: float
+    score_error: float
+    memoryless: float
+    solver: float
+
+    @property
+    def scaled(self) -> float:
+        return scaled(self.score, self.memoryless, self.solver)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LadderEvaluation(Evaluation):
+    """Means over a ladder's rungs, with `episodes` on each. Its `score` is the height."""
+
+    height: float  # the mean of the rungs' scaled scores
+    rungs: tuple[RungScore, ...]
+
+
+def scaled(score: float, memoryless: float, solver: float) -> float:
+    """The share of the gap that a score closes, held between 0 and 1."""
+    return min(1.0, max(0.0, (score - memoryless) / max(solver - memoryless, SMALLEST_GAP)))
+
+
 def scored(env_id: str, episodes: Iterable[Episode]) -> list[Episode]:
     """Checked episodes. Another package's environment that gives no score is scored by return."""
     ours = is_task(env_id) or env_id.startswith("memenvs/")
@@ -60,6 +90,31 @@ def checked_score(env_id: str, score: float) -> float:
     if env_id.startswith("memenvs/") and not -1e-6 <= score <= 1 + 1e-6:
         raise ValueError(f"{env_id} gave a score of {score:g}, and its scores run from 0 to 1")
     return score
+
+
+def usual_episodes(env_id: str, dials: Mapping[str, Any], episodes: int | None) -> int:
+    """The number that was given, or else the protocol's."""
+    if episodes is not None:
+        return episodes
+    return RUNG_EPISODES if climbs(env_id, dials) else EPISODES
+
+
+def over_rungs(found: Sequence[Evaluation], ends: Sequence[Sequence[float]]) -> LadderEvaluation:
+    """From an evaluation of each rung, and the memoryless and solver scores there."""
+    rungs = tuple(
+        RungScore(one.score, one.score_error, *own) for one, own in zip(found, ends, strict=True)
+    )
+    means: dict[str, Any] = {
+        name: None if value is None else fmean(getattr(one, name) for one in found)
+        for name, value in vars(found[0]).items()
+    }
+    if means["greedy_score"] is not None:
+        greedy = zip((one.greedy_score or 0.0 for one in found), ends, strict=True)
+        means["greedy_score"] = fmean(scaled(score, *own) for score, own in greedy)
+    errors = [one.score_error / max(one.solver - one.memoryless, SMALLEST_GAP) for one in rungs]
+    height, error = fmean(rung.scaled for rung in rungs), math.hypot(*errors) / len(rungs)
+    means |= {"episodes": found[0].episodes, "score": height, "score_error": error}
+    return LadderEvaluation(**means, height=height, rungs=rungs)
 
 
 def summarise(sampled: Sequence[Episode], greedy: Sequence[Episode] | None = None) -> Evaluation:

@@ -94,7 +94,7 @@ class CompiledPool(Pool):
 
     def masks_of(self, slots: Array) -> Array:
         """The action masks of the slots that were just reset or stepped."""
-        return self.setup.row_masks(self._latest)
+        return self.setup.row_masks(self._latest, self.batch.memory[slots])
 
     def _show(self, slots: Any, arrays: Array, replies: Sequence[str]) -> Any:
         self._latest = arrays

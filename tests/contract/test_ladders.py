@@ -1,8 +1,11 @@
 """What every ladder promises. Naming one in the registry enrols it."""
 
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import memenvs
 from memenvs import registry
@@ -11,6 +14,7 @@ from memenvs.engine.players import player_names
 from memenvs.engine.setup import Setup
 from memenvs.render.scenes import scene_of
 from tests.contract.support import LADDER_IDS, over, plain, play, replay
+from tests.contract.test_vector import comparable
 from tools import ladders
 
 DEMANDING = ("EndlessTMaze", "ColorCubes", "StaleFacts", "TreasureHunt", "Cooking", "Cleaning")
@@ -20,9 +24,11 @@ DEMANDING += ("OpaqueKnapsack", "ScavengerMaze")
 def default_of(env_id):
     """The task's default id, and the rung that it is."""
     found = registry.entry(env_id)
-    default = Setup(f"memenvs/{found.name}-v{found.task_version}")
-    dials = [Setup(default.id, rung).dials for rung in memenvs.ladder(env_id)]
-    return default.id, dials.index(default.dials)
+    default, rung = Setup(f"memenvs/{found.name}-v{found.task_version}"), Setup(env_id).default_rung
+    assert (
+        rung is not None and Setup(default.id, memenvs.ladder(env_id)[rung]).dials == default.dials
+    )
+    return default.id, rung
 
 
 @over(LADDER_IDS)
@@ -67,6 +73,32 @@ def test_a_low_rung_shows_and_reads_its_own_words_and_stays_in_bounds(env_id):
             assert output[0] in env.observation_space
             seen = output[0][: setup.observation_size]
             assert np.array_equal(setup.words.read(setup.words.describe(seen)), seen)
+
+
+@over(LADDER_IDS)
+def test_a_batch_on_many_rungs_plays_as_single_copies_do_and_survives_a_pickle(env_id):
+    turn = LADDER_IDS.index(env_id)  # the engine's own tests take every mode with every view
+    mode = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)[turn % 2]
+    dials, top = {"view": ("text", "state", "array")[turn % 3], "max_steps": 12}, Setup(env_id).top
+    native = gym.make_vec(env_id, 3, autoreset_mode=mode, **dials)
+    singles = SyncVectorEnv([lambda: gym.make(env_id, **dials)] * 3, autoreset_mode=mode)
+    native.reset(seed=5), singles.reset(seed=5)
+    native.batch.column("rung height")[:] = heights = 1, top // 2, top
+    for env, height in zip(singles.envs, heights, strict=True):
+        env.batch.column("rung height")[:] = height
+    first = native.reset()
+    assert comparable(first) == comparable(singles.reset())
+    random, rungs = np.random.default_rng(0), set()
+    for time in range(30):
+        actions = np.array([random.choice(mask.nonzero()[0]) for mask in native.action_masks()])
+        if dials["view"] == "text":
+            played = zip(native.batch.setups(), actions.tolist(), native.batch.look(), strict=True)
+            actions = tuple(setup.words.command(action, seen) for setup, action, seen in played)
+        native = pickle.loads(pickle.dumps(native)) if time == 5 else native
+        output = native.step(actions)
+        assert comparable(output) == comparable(singles.step(actions))
+        rungs |= {*output[-1]["rung"]}
+    assert first[-1]["rung"].tolist() == [*heights] and rungs - {*heights}
 
 
 @over(LADDER_IDS)

@@ -78,32 +78,28 @@ class Chain(State):
     query: int
     correct: bool
     cue: Array = array(lambda dials: dials.top.bits, np.bool_)
-    blank: Array = array(lambda dials: dials.top.bits * (dials.bits < dials.top.bits), np.bool_)
+    # On a low rung, the places that hold a bit.
+    used: Array = array(lambda dials: dials.top.bits * (dials.bits < dials.top.bits), np.bool_)
 
 
 @rule
 def reset(state: Chain, dials: ChainDials) -> None:
-    if dials.bits < dials.top.bits:  # a low rung: leave random places blank
-        state.blank[:] = True
-        for _ in range(dials.bits):
-            state.blank[draw_place(state, dials, True)] = False
-    for bit in range(dials.top.bits):
-        if not is_blank(state, bit):
+    if dials.bits == dials.top.bits:
+        for bit in range(dials.bits):
             state.cue[bit] = below(state, 2)
-    state.query = draw_place(state, dials, False)
+        state.query = below(state, dials.bits)
+        return
+    placed = 0
+    while placed < dials.bits:  # the last place to be drawn is as likely to be any of them
+        state.query = below(state, dials.top.bits)
+        if not state.used[state.query]:
+            state.used[state.query], state.cue[state.query] = True, below(state, 2)
+            placed += 1
 
 
 @rule
 def is_blank(state: Chain, bit: int) -> bool:
-    return len(state.blank) > 0 and bool(state.blank[bit])
-
-
-@rule
-def draw_place(state: Chain, dials: ChainDials, blank: bool) -> int:
-    while True:
-        bit = below(state, dials.top.bits)
-        if is_blank(state, bit) == blank:
-            return bit
+    return len(state.used) > 0 and not state.used[bit]
 
 
 @rule
