@@ -18,6 +18,7 @@ from memenvs.baselines.lifelong.methods import named_suite
 from memenvs.baselines.networks.encoder import Packer
 from memenvs.engine.seeds import checked_seed, training_seed
 from memenvs.evaluation.foreign import pick
+from memenvs.evaluation.identity import preset_dials
 from memenvs.lifelong.interface import Interface
 from memenvs.lifelong.pools import as_numbers, task_spaces
 from memenvs.lifelong.suites import SuiteLike
@@ -74,7 +75,7 @@ def read_episodes(name: str, interface: Interface, task: int) -> list[Demonstrat
     is_box = isinstance(space, spaces.Box)
     shape = space.shape if is_box else (spaces.flatdim(space),)
     recorded, setup = dataset.storage.metadata.get("memenvs", {}), own.setup()
-    played = recorded.get("id"), recorded.get("dials")
+    played = recorded.get("id"), {**preset_dials(own.id), **(recorded.get("dials") or {})}
     other_task = setup and recorded and played != (setup.id, setup.dial_values)
     if shape != observed.shape or dataset.action_space != acted or other_task:
         raise ValueError(f"the dataset {name} is not of task {task} ({own.id}) in this view")
