@@ -27,8 +27,8 @@ from memenvs.evaluation.certificate import PLAYERS, reference_results
 from memenvs.evaluation.results import RUNG_EPISODES
 
 REPLAYED = 2  # the first episodes of each rung, which a test plays again
-PPO = {"core": "gru", "seed": 100, "n_envs": 128, "n_epochs": 1, "gamma": 0.95, "gae_lambda": 0.8}
-PPO |= {"ent_coef": 0.02, "lr_decay": 0.3}
+PPO: dict[str, Any] = {"core": "gru", "seed": 100, "n_envs": 128, "n_epochs": 1, "gamma": 0.95}
+PPO |= {"gae_lambda": 0.8, "ent_coef": 0.02, "lr_decay": 0.3}
 
 
 def replay(rung: Setup, player: str) -> list[float]:

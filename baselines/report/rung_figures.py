@@ -80,9 +80,8 @@ def _draw(
         axes.plot([getattr(one, name) for one in ends], dashes, color=colour, label=name, lw=1.4)
     controls = sorted(stored[-1].controls, key=lambda n: -stored[-1].controls[n]) if stored else []
     for name, colour, marker in zip(controls, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS)):
-        scores = [one.controls[name] for one in stored]
         look: dict[str, Any] = {"color": colour, "marker": marker, "ms": 2.5, "mfc": "white"}
-        axes.plot(scores, lw=0.7, mew=0.6, label=name, **look)
+        axes.plot([one.controls[name] for one in stored], lw=0.7, mew=0.6, label=name, **look)
     default = Setup(env_id).default_rung if ours else None
     axes.set_xticks(places, [f"{place}" + "\ndefault id" * (place == default) for place in places])
     axes.set(xlabel="rung", ylabel="score", ylim=(-0.03, 1.05))

@@ -143,7 +143,7 @@ def certify(id: str, episodes: int | None = None, **dials: Any) -> Certificate:
             name: fmean(scaled(one.players[name], one.memoryless, one.solver) for one in rungs)
             for name in player_names(setup)
         }
-        whole = vars(certificate_of(setup, episodes, heights)) | {"ceiling": None}
+        whole: dict[str, Any] = vars(certificate_of(setup, episodes, heights)) | {"ceiling": None}
         return LadderCertificate(**whole, rungs=rungs)
     found = reference_results(setup.id, dials, episodes, players=player_names(setup))
     return certificate_of(setup, episodes, {name: one.score for name, one in found.items()})
