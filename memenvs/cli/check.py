@@ -37,7 +37,7 @@ def main(
         tyro.conf.UseAppendAction[tuple[str, ...]], tyro.conf.arg(metavar="NAME=VALUE")
     ] = (),
 ) -> int:
-    """Property-test an environment or a memory core. The exit status is 1 if a check fails.
+    """Property-test an environment or a memory core. It exits with 1 if a check fails or none runs.
 
     Args:
         id: Any registered Gymnasium id. "module:id" or "file.py:id" imports that first.
@@ -163,4 +163,4 @@ def _report(findings: Sequence[Any]) -> int:
     statuses = [finding.status for finding in findings]
     kinds = ("passed", "failed", "warning", "skipped")
     print(", ".join(f"{statuses.count(kind)} {kind}" for kind in kinds if kind in statuses))
-    return int("failed" in statuses)
+    return int("failed" in statuses or set(statuses) <= {"skipped"})

@@ -9,6 +9,7 @@ from memenvs.support.checks import suggestion
 from memenvs.testing.checks import (
     design,
     endings,
+    farming,
     fingerprints,
     independence,
     outputs,
@@ -25,6 +26,7 @@ class Check:
 
     replay: Callable[[Subject, Trace], None] | None = None
     survey: Callable[[Subject, list[Trace]], None] | None = None
+    hunt: Callable[[Subject], Iterable[tuple[Subject, Trace]]] | None = None  # its own scripts
     needs: tuple[str, ...] = ()  # checks whose failure would show here too, under a wrong name
     scripts: int | None = None  # a slow check replays only the first so many
     per_dial: bool = False  # also run with each dial turned
@@ -32,6 +34,7 @@ class Check:
 
 
 _REPEATS = ("seeding",)
+_HUNTS = (*_REPEATS, "crash", "step_types", "max_return")
 CHECKS = {
     "crash": Check(outputs.crash, per_dial=True),
     "bounds": Check(tasks.bounds, per_dial=True),
@@ -42,8 +45,9 @@ CHECKS = {
     "reset_matches_step": Check(outputs.reset_matches_step, scripts=2),
     "info_types": Check(outputs.info_types),
     "reset_info_types": Check(outputs.reset_info_types, warns=True),
-    "max_return": Check(outputs.max_return, needs=("step_types",)),
+    "max_return": Check(farming.within_bounds, needs=("step_types",)),
     "seeding": Check(independence.seeding),
+    "farming": Check(farming.within_bounds, hunt=farming.hunt, needs=_HUNTS),
     "global_random": Check(independence.global_random, needs=_REPEATS),
     "leftover_state": Check(independence.leftover_state, needs=(*_REPEATS, "global_random")),
     "reused_buffers": Check(independence.reused_buffers, needs=_REPEATS),

@@ -57,18 +57,18 @@ class Explorer:
         """Short scripts come first, so that a fault starts its shrinking small."""
         steps = self.subject.steps
         share = max(8, steps // 50)
-        traces = [self._play(self._mixed, 24, longest=8) for _ in range(2 + min(6, steps // 1000))]
+        traces = [self._play(self.mixed, 24, longest=8) for _ in range(2 + min(6, steps // 1000))]
         for action in self.simple[: max(2, steps // 500)]:
             traces.append(self._play(self._cycle([action]), share))
         for length in (2, 2, 3, 4)[: 1 + steps // 1000]:
             traces.append(self._play(self._cycle([self.sample() for _ in range(length)]), share))
         traces.append(self._play(self._sticky(), 2 * share))
-        traces.append(self._play(self._mixed, 2 * share))
+        traces.append(self._play(self.mixed, 2 * share))
         if self.subject.solver is not None:
             traces.append(self._play(self._guided(0.0), 6 * share, guided=True))
             traces.append(self._play(self._guided(0.05), 3 * share, guided=True))
-        traces.append(self._play(self._mixed, 4 * share, longest=1, reseeding=1.0))
-        traces.append(self._play(self._mixed, 4 * share, longest=1, reseeding=0.0))
+        traces.append(self._play(self.mixed, 4 * share, longest=1, reseeding=1.0))
+        traces.append(self._play(self.mixed, 4 * share, longest=1, reseeding=0.0))
         traces.append(self._play(lambda _: self.sample(), 15 * share))
         traces.append(self._survive(10 * share))
         return traces
@@ -84,7 +84,7 @@ class Explorer:
             return "".join(self.random.choices(sorted(space.character_set), k=length))
         return space.sample()
 
-    def _mixed(self, result: Result) -> Any:
+    def mixed(self, result: Result) -> Any:
         """Mostly what `info` offers, if it offers anything."""
         info = result["info"] if isinstance(result["info"], dict) else {}
         offered: list[Any] = []

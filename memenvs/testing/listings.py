@@ -48,7 +48,8 @@ def listing(check: str, subject: Subject, calls: Sequence[Call]) -> str:
         else:
             lines += _loop("seed", "env.reset(seed={})", arguments)
     body = textwrap.indent("\n".join(lines).replace("seed=None", ""), "    ")
-    limit = f", max_return={subject.max_return!r}" if check == "max_return" else ""
+    limit = f", max_return={subject.max_return!r}" * (subject.max_return is not None)
+    limit *= check in ("max_return", "farming")
     code = f"with reproduce({subject.source}, {check!r}{limit}) as env:\n{body}"
     return with_imports(code, "reproduce")
 
@@ -57,6 +58,8 @@ def with_imports(code: str, *names: str) -> str:
     """The code under the imports that it needs, with these names from our package."""
     usual = {r"\bgym\.": "import gymnasium as gym", r"\bnp\.": "import numpy as np"}
     imports = [line for pattern, line in usual.items() if re.search(pattern, code)]
+    if "pettingzoo.make" in code:
+        imports += ["import memenvs", "import pettingzoo", "memenvs.register_pettingzoo()"]
     imports += [f"from memenvs.testing import {name}" for name in names]
     return "\n".join([*imports, "", code]).lstrip()
 

@@ -47,8 +47,6 @@ def reproduce(
     replay = CHECKS[checked_names(check)[0]].replay
     if replay is None:
         raise ValueError(f"{check} replays no script; run check_env(make_env, only={check!r})")
-    if check == "max_return" and max_return is None:
-        raise ValueError("the max_return check needs max_return=")
     subject = Subject(make_env, max_return=max_return)
     with session(subject):
         with subject.fresh() as env:

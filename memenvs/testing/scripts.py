@@ -6,6 +6,7 @@ import contextlib
 import copy
 import random
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
@@ -45,6 +46,10 @@ class Fault(Exception):
 
 class NotApplicable(Exception):
     """A check cannot run on this environment, for the reason given."""
+
+
+class NothingToCheck(NotApplicable):
+    """One script gave a check nothing to look at. If all do, it is skipped and not passed."""
 
 
 @dataclass
@@ -153,7 +158,18 @@ def ended(result: Result) -> bool:
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split()):.300}"
+    words = " ".join(str(error).split())
+    for frame in traceback.extract_tb(error.__traceback__)[-1:] if not words else ():
+        words = f"`{frame.line}` ({frame.filename}, line {frame.lineno})"  # a bare assert
+    return f"{type(error).__name__}: {words:.300}"
+
+
+def layers(env: Env) -> Iterator[Env]:
+    """An environment's wrappers from the outside in, and then itself."""
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+    yield env
 
 
 def global_states() -> dict[str, Any]:

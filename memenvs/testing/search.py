@@ -14,12 +14,21 @@ import gymnasium as gym
 
 from memenvs.engine.seeds import checked_seed
 from memenvs.support.checks import checked_integer, checked_number
-from memenvs.testing.catalogue import CHECKS, checked_names
+from memenvs.testing.catalogue import CHECKS, Check, checked_names
 from memenvs.testing.checks.design import variants
 from memenvs.testing.exploration import Explorer
 from memenvs.testing.listings import listing, literal, with_imports
-from memenvs.testing.scripts import Env, Fault, NotApplicable, Subject, describe, globals_kept
-from memenvs.testing.shrinking import Shrinker, attempt
+from memenvs.testing.scripts import (
+    Env,
+    Fault,
+    NotApplicable,
+    NothingToCheck,
+    Subject,
+    Trace,
+    describe,
+    globals_kept,
+)
+from memenvs.testing.shrinking import Replay, Shrinker, attempt
 from memenvs.testing.teams import is_team, make_joint
 
 STEPS = 5000
@@ -53,6 +62,8 @@ def check_env(make_env: Callable[..., Env], **options: Any) -> None:
     if failed := [finding for finding in findings if finding.status == "failed"]:
         names = ", ".join(finding.name for finding in failed)
         raise AssertionError("\n\n".join([f"failed checks: {names}", *map(str, failed)]))
+    if all(finding.status == "skipped" for finding in findings):
+        raise AssertionError("\n".join(["nothing was checked", *map(str, findings)]))
 
 
 def inspect_env(
@@ -144,9 +155,11 @@ class _Search:
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        self.explorer = Explorer(subject)
-        self.traces = self.explorer.traces()
         self.verdicts: dict[str, Finding] = {}
+
+    @functools.cached_property
+    def traces(self) -> list[Trace]:
+        return Explorer(self.subject).traces()
 
     @functools.cached_property
     def turned(self) -> list[_Search]:
@@ -162,28 +175,51 @@ class _Search:
 
     def _run(self, name: str) -> Finding:
         check, subject = CHECKS[name], self.subject
-        if name == "max_return" and subject.max_return is None:
-            raise NotApplicable("no max_return was given")
         status: Literal["warning", "failed"] = "warning" if check.warns else "failed"
-        if check.survey:
-            try:
+        try:
+            if name == "action_space" and not self._has_outside_actions():
+                raise NotApplicable("no solver or actions were given, and info lists no commands")
+            if check.survey:
                 check.survey(subject, self.traces)
-            except NotApplicable:
-                raise
-            except Exception as error:
-                self._excuse(name)
-                fault = error if isinstance(error, Fault) else Fault(f"it raised {describe(error)}")
-                return Finding(name, status, str(fault), fault.code or self._rerun(name))
-        for search in [self, *(self.turned if check.per_dial else ())]:
-            for trace in search.traces[: check.scripts]:
-                if check.replay and (found := attempt(check.replay, search.subject, trace)):
-                    self._excuse(name)
-                    simple = search.explorer.simple
-                    shrinker = Shrinker(check.replay, search.subject, trace, found, simple)
-                    shrinker.run()
-                    code = listing(name, search.subject, shrinker.calls)
-                    return Finding(name, status, str(shrinker.fault), code)
-        return Finding(name, "passed")
+            failure = check.replay and self._first_failure(check, check.replay)
+        except NotApplicable:
+            raise
+        except Exception as error:
+            self._excuse(name)
+            fault = error if isinstance(error, Fault) else Fault(f"it raised {describe(error)}")
+            return Finding(name, status, str(fault), fault.code or self._rerun(name))
+        if failure is None:
+            return Finding(name, "passed")
+        self._excuse(name)
+        failure.run()
+        code = listing(name, failure.subject, failure.calls)
+        return Finding(name, status, str(failure.fault), code)
+
+    def _has_outside_actions(self) -> bool:
+        """Whether the scripts hold actions that were not drawn from the space itself."""
+        infos = (result["info"] for _, result in self.traces[0].results())
+        listed = any("'admissible_commands'" in str(info) for info in infos)
+        return self.subject.solver is not None or bool(self.subject.actions) or listed
+
+    def _first_failure(self, check: Check, replay: Replay) -> Shrinker | None:
+        """A script that has nothing to check is passed over, but some script must have."""
+        searches = [self, *(self.turned if check.per_dial else ())]
+        explored = ((one.subject, t) for one in searches for t in one.traces[: check.scripts])
+        checked, idle = False, None
+        for subject, trace in check.hunt(self.subject) if check.hunt else explored:
+            try:
+                if not trace.snapshots and check is not CHECKS["crash"]:
+                    raise NothingToCheck("its first reset raises")
+                fault = attempt(replay, subject, trace)
+            except NothingToCheck as reason:
+                idle = reason
+                continue
+            if fault:
+                return Shrinker(replay, subject, trace, fault, Explorer(subject).simple)
+            checked = True
+        if idle and not checked:
+            raise idle
+        return None
 
     def _excuse(self, name: str) -> None:
         """Raise NotApplicable if this check's failure may be an echo of another's."""
@@ -202,6 +238,7 @@ class _Search:
             "steps": subject.steps != STEPS and subject.steps,
             "seed": subject.seed,
             "actions": subject.actions and literal(subject.actions),
+            "max_return": name == "farming" and repr(subject.max_return),
             "solver": subject.solver is not None and "solver",
             "needs_memory": name in ("needs_memory", "info_leak"),
             "fingerprint": name == "fingerprint" and repr(subject.fingerprint),

@@ -9,7 +9,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from memenvs.testing.scripts import Call, Fault, NotApplicable, Subject, Trace, describe
+from memenvs.testing.scripts import (
+    Call,
+    Fault,
+    NotApplicable,
+    NothingToCheck,
+    Subject,
+    Trace,
+    describe,
+)
 from memenvs.testing.snapshots import freeze
 
 Replay = Callable[[Subject, Trace], None]
@@ -64,7 +72,10 @@ class Shrinker:
             return False
         self._tried.add(key)
         trace = self.subject.record(calls)
-        fault = attempt(self.check, self.subject, trace)
+        try:
+            fault = attempt(self.check, self.subject, trace)
+        except NothingToCheck:
+            return False
         if fault is None or self._size(calls := _up_to(trace, fault)) >= self._size(self.calls):
             return False
         self.calls, self.fault = calls, fault

@@ -31,14 +31,20 @@ class JointEnv(gym.Env[Any, Any]):
         self.observation_space = spaces.Dict({a: team.observation_space(a) for a in agents})
         self.action_space = spaces.Dict({a: team.action_space(a) for a in agents})
         self.render_mode = getattr(team, "render_mode", None)
-        self.max_cycles = getattr(team.unwrapped, "max_cycles", None)  # the time_limit check's
+        self.max_cycles = getattr(self._clock, "max_cycles", None)  # the time_limit check's
+
+    @property
+    def _clock(self) -> Any:
+        """What holds the time limit. Several of PettingZoo's keep their game in `env`."""
+        inner = self.team.unwrapped
+        return inner if hasattr(inner, "max_cycles") else getattr(inner, "env", inner)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         if self.max_cycles is not None:
-            self.team.unwrapped.max_cycles = self.max_cycles
+            self._clock.max_cycles = self.max_cycles
         observations, infos = self.team.reset(seed=seed, options=options)
         return self._everyone(observations), infos
 

@@ -310,3 +310,31 @@ def with_false_transitions():
 class NoOptions(Walk):
     def reset(self, *, seed=None):
         return super().reset(seed=seed)
+
+
+class FarmableBehindALock(gym.Env):
+    """Eight right turns open a till. A wrong one ends the episode, so chance never gets there."""
+
+    observation_space, action_space = gym.spaces.Discrete(9), gym.spaces.Discrete(4)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.turns = 0
+        return 0, {}
+
+    def step(self, action):
+        if self.turns == 8:
+            return 8, float(action == 3), action == 0, False, {}
+        right = action == (2, 0, 3, 1, 1, 2, 0, 1)[self.turns]
+        self.turns += int(right)
+        return self.turns, 0.0, not right, False, {}
+
+
+class OneFlag(gym.Wrapper):
+    def step(self, action):
+        observation, reward, terminated, truncated, info = super().step(action)
+        return observation, reward, terminated or truncated, False, info
+
+
+def one_flag_over_a_time_limit():
+    return OneFlag(gym.make("MountainCar-v0"))

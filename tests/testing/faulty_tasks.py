@@ -5,6 +5,7 @@ import dataclasses
 from memenvs.engine import rule
 from memenvs.engine.env import TaskEnv
 from memenvs.tasks.recall import memory_chain
+from tests.testing import faulty
 
 
 def chain_with(name, **parts):
@@ -53,3 +54,7 @@ ScoreReadsTooFar = chain_with("ScoreReadsTooFar", score=read_past_the_end)
 ReadSwapsCues = chain_with("ReadSwapsCues", words=SwappedCues)
 TextOutsideItsSpace = chain_with("TextOutsideItsSpace", words=Unprintable)
 CommandForAnotherAction = chain_with("CommandForAnotherAction", words=WrongCommand)
+
+
+def OneFlag():
+    return faulty.OneFlag(TaskEnv("memenvs/MemoryChain-v0", length=2))

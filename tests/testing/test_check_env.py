@@ -34,6 +34,7 @@ PLANTED = [
     (faulty.ResetBuildsItsOwn, "reset_matches_step", 2, {}),
     (faulty.InfoChangesType, "info_types", 2, {}),
     (faulty.Farmable, "max_return", None, {"max_return": 1}),
+    (faulty.FarmableBehindALock, "farming", None, {"max_return": 1}),
     (faulty.Unseeded, "seeding", None, {}),
     (faulty.ReadsGlobal, "global_random", 1, {}),
     (faulty.ReseedsGlobal, "global_random", 1, {}),
@@ -50,6 +51,8 @@ PLANTED = [
     (faulty.NeedsDisplay, "render", 1, {}),
     (faulty.RenderingDraws, "render", 2, {}),
     (faulty.TimeOutAsTermination, "time_limit", 2, {}),
+    (faulty.one_flag_over_a_time_limit, "time_limit", 2, {}),
+    (faulty_tasks.OneFlag, "time_limit", 2, {}),
     (faulty.LastStepWinAsTruncation, "time_limit", 6, {}),
     (faulty.HardCodedTimeOut, "hidden_time_limit", None, {}),
     (faulty.with_false_transitions, "autoreset", None, {}),
@@ -121,9 +124,22 @@ def test_the_sound_original_passes_everything():
     assert skipped == {"bounds", "words", "hidden_time_limit", "autoreset", "async_text"}
 
 
-@pytest.mark.parametrize("env_id", ["CartPole-v1", "Pendulum-v1"])
-def test_classic_environments_pass(env_id):
-    check_env(lambda: gym.make(env_id), steps=300, skip="hash_seed")
+def test_a_check_that_checked_nothing_is_not_passed():
+    class UnusedLimit(faulty.Walk):
+        def reset(self, **keywords):
+            self.max_steps = 50  # so the check's own value is lost
+            return super().reset(**keywords)
+
+    class NeverStarts(faulty.Walk):
+        def reset(self, **keywords):
+            raise OSError
+
+    assert inspect_env(UnusedLimit, only="time_limit", steps=100)[0].status == "skipped"
+    findings = inspect_env(NeverStarts, steps=50, max_return=1, skip="hash_seed")
+    assert "passed" not in {finding.status for finding in findings}
+    assert "`raise OSError`" in findings[0].explanation
+    with pytest.raises(AssertionError, match="nothing was checked"):
+        check_env(faulty.Walk, only="max_return")
 
 
 def test_frozen_lake_passes_with_its_one_true_warning():

@@ -78,8 +78,10 @@ def info_leak(subject: Subject, traces: list[Trace]) -> None:
         raise NotApplicable("needs_memory=True was not given")
     turns = list(_turns(subject))
     keys = sorted({key for turn in turns for key in turn.info})
-    if _predicts(turns, None):  # the observation is enough, which is no fault of `info`
-        return
+    if not turns or turns[-1].seed + 1 < _LEAK_LEVELS // 3:
+        raise NotApplicable(f"it needs {_LEAK_LEVELS // 3} whole episodes; raise steps")
+    if _predicts(turns, None):
+        raise NotApplicable("the observation alone gives the solver's moves")
     for key in keys:
         if _predicts(turns, key):
             raise Fault(
@@ -121,7 +123,7 @@ def _turns(subject: Subject) -> Iterator[_Turn]:
 
 def _predicts(turns: list[_Turn], key: str | None) -> bool:
     """Whether a table of the earlier levels never errs, and covers most of the later turns."""
-    levels = turns[-1].seed + 1 if turns else 0
+    levels = turns[-1].seed + 1
     table: dict[tuple[Snapshot | None, Snapshot | None], Snapshot] = {}
     needed = known = 0
     for turn in turns:
@@ -131,7 +133,7 @@ def _predicts(turns: list[_Turn], key: str | None) -> bool:
             known += situation in table
         if table.setdefault(situation, turn.move) != turn.move:
             return False
-    return levels >= _LEAK_LEVELS // 3 and known >= 0.9 * needed > 0
+    return known >= 0.9 * needed > 0
 
 
 def _wins(subject: Subject, env: Env, seed: int, forgetful: bool = False) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,17 +12,21 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from memenvs.testing.checks.tasks import batch_of
 from memenvs.testing.listings import with_imports
 from memenvs.testing.scripts import (
     Env,
     Fault,
     NotApplicable,
+    NothingToCheck,
     Subject,
     Trace,
     ended,
+    layers,
     perform,
 )
 from memenvs.testing.snapshots import Snapshot, freeze, thaw
+from memenvs.testing.teams import JointEnv
 
 _LIMIT_NAMES = (
     "max_steps",
@@ -31,6 +36,7 @@ _LIMIT_NAMES = (
     "time_limit",
     "horizon",
 )
+_WRAPPED = "TimeLimit's max_episode_steps"
 _TRUE = {("bool", True), ("bool", "True"), ("bool_", "True")}
 _PILE = 5  # episodes that must end at one length before it looks like a time limit
 
@@ -45,13 +51,15 @@ class _Episode(NamedTuple):
 
 
 def time_limit(subject: Subject, trace: Trace) -> None:
-    """Move the environment's own limit onto an ending, and into the middle of an episode."""
+    """Move each time limit onto an ending, and into the middle of an episode."""
     with subject.fresh() as env:
-        name = _limit_name(env)
-    if name is None:
-        raise NotApplicable(f"it has none of the settings {', '.join(_LIMIT_NAMES)}")
+        names = [_own_limit(env), *[_WRAPPED] * bool(_time_limits(env))]
+    if not any(names):
+        raise NotApplicable(f"it has no TimeLimit, and none of {', '.join(_LIMIT_NAMES)}")
     seeded = [e for e in _episodes(trace) if trace.calls[e.start].argument is not None and e.steps]
-    for episode in seeded[:1] + [e for e in seeded[1:] if e.ends("terminated")][:1]:
+    chosen = seeded[:1] + [e for e in seeded[1:] if e.ends("terminated")][:1]
+    moved = False
+    for name, episode in itertools.product(filter(None, names), chosen):
         for limit in sorted({min(2, len(episode.steps) - 1), len(episode.steps)} - {0}):
             natural = episode.results[limit - 1]["terminated"] in _TRUE
             flags = _flags_at(subject, trace, episode, name, limit)
@@ -64,17 +72,29 @@ def time_limit(subject: Subject, trace: Trace) -> None:
                     f"{story} ends the episode by its rules, but is reported as truncated only"
                 )
                 raise Fault(message, episode.steps[-1])
+            moved |= flags == (False, True) and limit < len(episode.steps)
+    if not moved:
+        named = " or ".join(filter(None, names))
+        raise NothingToCheck(f"moving {named} cut no episode short, or changed the game itself")
 
 
 def hidden_time_limit(subject: Subject, traces: list[Trace]) -> None:
     """Episodes that all stop dead at one length, with nothing to show for it, have timed out."""
     with subject.fresh() as env:
-        if name := _limit_name(env):
+        name = _own_limit(env)
+    for trace in traces[:3] if name else ():
+        with contextlib.suppress(NothingToCheck):  # then that setting is not its limit
+            with contextlib.suppress(Fault):
+                time_limit(subject, trace)
             raise NotApplicable(f"time_limit tests its {name} instead")
     episodes = [e for trace in traces if not trace.guided for e in _episodes(trace) if e.steps]
     longest = max((len(e.steps) for e in episodes), default=0)
     pile = [e for e in episodes if len(e.steps) == longest]
-    if longest < 10 or len(pile) < _PILE or any(e.ends("truncated") for e in episodes):
+    if any(e.ends("truncated") for e in episodes):
+        return
+    if not any(e.ends("terminated") for e in episodes):
+        raise NotApplicable("no episode ended; raise steps")
+    if longest < 10 or len(pile) < _PILE:
         return
     if not all(e.ends("terminated") for e in pile) or _is_announced(pile):
         return
@@ -100,10 +120,10 @@ def autoreset(subject: Subject, traces: list[Trace]) -> None:
         if mode is None:
             raise Fault("the vector environment's metadata does not give its autoreset_mode")
         if AutoresetMode(mode) is AutoresetMode.DISABLED:
-            return
+            raise NotApplicable("its vector environment does not reset by itself")
         actions = [c.argument for t in traces[::-1] for c in t.calls if c.method == "step"]
         envs.reset(seed=0)
-        over = np.zeros(2, bool)
+        over, endings = np.zeros(2, bool), 0
         for step, action in enumerate(actions[: subject.steps // 5], 1):
             empty: Any = gym.vector.utils.create_empty_array(envs.single_action_space, 2)
             batch = gym.vector.utils.concatenate(envs.single_action_space, [action] * 2, empty)
@@ -117,13 +137,17 @@ def autoreset(subject: Subject, traces: list[Trace]) -> None:
                     f"vector step {step} follows an ending and should only reset, but it has a "
                     "reward or ends an episode: a false transition"
                 )
-            over = now
+            over, endings = now, endings + over.sum()
+        if not endings:
+            raise NotApplicable("no episode of its vector environment ended; raise steps")
 
 
 def gymnasium(subject: Subject, traces: list[Trace]) -> None:
     from gymnasium.utils.env_checker import check_env
 
     with subject.fresh() as env:
+        if isinstance(env, JointEnv):
+            raise NotApplicable("it is a team, which PettingZoo's parallel_api_test is for")
         try:
             check_env(env, skip_render_check=True, skip_close_check=True)
         except Exception as error:
@@ -148,12 +172,14 @@ def _episodes(trace: Trace) -> Iterator[_Episode]:
         yield episode
 
 
-def _limit_name(env: Env) -> str | None:
-    """The setting that holds the environment's own time limit. TimeLimit's is right already."""
+def _time_limits(env: Env) -> list[Any]:
+    return [layer for layer in layers(env) if isinstance(layer, gym.wrappers.TimeLimit)]
+
+
+def _own_limit(env: Env) -> str | None:
+    """The setting that holds the environment's own time limit."""
     if hasattr(getattr(env.unwrapped, "dials", None), "max_steps"):
-        spec = env.spec
-        whole = spec is not None and all(w.kwargs is not None for w in spec.additional_wrappers)
-        return "max_steps" if whole else None
+        return "max_steps"
     for name in (*_LIMIT_NAMES, *(f"_{name}" for name in _LIMIT_NAMES)):
         if type(inspect.getattr_static(env.unwrapped, name, None)) is int:
             return name
@@ -166,12 +192,16 @@ def _flags_at(
     """The last step's flags under this limit; None if the limit is part of the game itself."""
     with subject.fresh() as env, contextlib.ExitStack() as stack:
         try:
-            if hasattr(env.unwrapped, name):
+            spec = env.spec
+            if name == _WRAPPED:
+                _time_limits(env)[0]._max_episode_steps = limit
+            elif hasattr(env.unwrapped, name):
                 setattr(env.unwrapped, name, limit)
-            else:
-                assert env.spec is not None
+            elif spec and all(layer.kwargs is not None for layer in spec.additional_wrappers):
                 keywords: dict[str, Any] = {name: limit}
-                env = stack.enter_context(gym.make(env.spec, **keywords))
+                env = stack.enter_context(gym.make(spec, **keywords))
+            else:  # a task under wrappers that cannot be made again
+                batch_of(env).limits[2] = limit
             perform(env, trace.calls[episode.start])
             for step, (index, expected) in enumerate(
                 zip(episode.steps, episode.results, strict=True), 1

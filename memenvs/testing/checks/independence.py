@@ -7,10 +7,14 @@ import copy
 import pickle
 from collections.abc import Callable
 
+from gymnasium.utils import EzPickle
+
 from memenvs.testing.scripts import (
     Call,
     Env,
     Fault,
+    NotApplicable,
+    NothingToCheck,
     Subject,
     Trace,
     describe,
@@ -21,6 +25,7 @@ from memenvs.testing.scripts import (
     seed_globals,
 )
 from memenvs.testing.snapshots import difference, freeze, scribble
+from memenvs.testing.teams import JointEnv
 
 _LEAD = 8  # calls that an original makes before its copy does
 _CLOSE_WATCH = 30  # calls during which a second environment acts at every turn
@@ -47,6 +52,8 @@ def global_random(subject: Subject, trace: Trace) -> None:
 def leftover_state(subject: Subject, trace: Trace) -> None:
     seeded = [i for i, call in trace if call.method == "reset" and call.argument is not None]
     spans = list(zip(seeded, [*seeded[1:], len(trace.snapshots)], strict=False))[1:]
+    if not spans:
+        raise NothingToCheck("no script had a second seeded reset; raise steps")
     for start, end in spans[:2] + spans[2:][-3:]:
         with subject.fresh() as env:
             for index in range(start, end):
@@ -109,6 +116,8 @@ def pickling(subject: Subject, trace: Trace) -> None:
 
 def _follow_copies(subject: Subject, trace: Trace, clone: Callable[[Env], Env], name: str) -> None:
     """At each fork, let the original run ahead, then play on with the copy."""
+    if not any(call.method == "fork" for _, call in trace):
+        raise NothingToCheck("no script got as far as a copy")
     with subject.fresh() as env, contextlib.ExitStack() as copies:
         for index, call in trace:
             if call.method != "fork":
@@ -127,6 +136,12 @@ def _follow_copies(subject: Subject, trace: Trace, clone: Callable[[Env], Env], 
             except Exception as error:
                 raise Fault(f"{name} raised {describe(error)}", index) from None
             copies.callback(twin.close)
+            inner = (env.team if isinstance(env, JointEnv) else env).unwrapped
+            if type(inner).__getstate__ is EzPickle.__getstate__:
+                raise NotApplicable(
+                    "it inherits EzPickle, whose copies are made anew by the constructor and so "
+                    "lose the episode by design"
+                )
             with globals_kept():
                 for ahead in range(index + 1, min(index + 1 + _LEAD, len(trace.snapshots))):
                     story = f"{name} changed the original"

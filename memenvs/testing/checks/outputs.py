@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from memenvs.testing.scripts import Fault, Subject, Trace, describe, ended, perform
+from memenvs.testing.scripts import (
+    Fault,
+    NotApplicable,
+    NothingToCheck,
+    Subject,
+    Trace,
+    describe,
+    perform,
+)
 from memenvs.testing.snapshots import Snapshot, form
 
 
@@ -68,10 +76,13 @@ def reset_matches_step(subject: Subject, trace: Trace) -> None:
             varies = False
             with subject.fresh() as env, contextlib.suppress(NotImplementedError):  # a custom space
                 varies = not env.observation_space.is_np_flattenable
-            if not varies and first["reset"] != first["step"]:
+            if varies:
+                raise NotApplicable("its observations may vary in form")
+            if first["reset"] != first["step"]:
                 given = f"reset gives {first['reset']:.200}, but step gives {first['step']:.200}"
                 raise Fault(f"{given}; build both with one function", index)
             return
+    raise NothingToCheck("no step returned")
 
 
 def info_types(subject: Subject, trace: Trace) -> None:
@@ -80,25 +91,6 @@ def info_types(subject: Subject, trace: Trace) -> None:
 
 def reset_info_types(subject: Subject, trace: Trace) -> None:
     _compare_info_types(trace, at_reset=True)
-
-
-def max_return(subject: Subject, trace: Trace) -> None:
-    assert subject.max_return is not None
-    most = subject.max_return + 1e-6 * max(1.0, abs(subject.max_return))
-    total = 0.0
-    with subject.fresh() as env:
-        for index, call in trace:
-            result = perform(env, call)
-            if result is None:
-                continue
-            total = total + float(result["reward"]) if call.method == "step" else 0.0
-            # A later penalty may take a small lead back, so an unfinished episode gets slack.
-            if total > (most if ended(result) else most + abs(most) + 1):
-                raise Fault(
-                    f"the return reaches {total:g}, above the maximum of {subject.max_return:g}; "
-                    "can a reward be collected again and again?",
-                    index,
-                )
 
 
 def _misfit(space: spaces.Space[Any], value: Any, path: str) -> str:
@@ -167,3 +159,5 @@ def _compare_info_types(trace: Trace, at_reset: bool) -> None:
                         index,
                     )
             kinds.add(now)
+    if len(seen) < 2:
+        raise NothingToCheck("info is always empty")

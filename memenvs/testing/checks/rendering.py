@@ -59,6 +59,10 @@ def _drawing(subject: Subject) -> Subject:
         if env.spec is None or any(layer.kwargs is None for layer in env.spec.additional_wrappers):
             raise NotApplicable("make_env gives no render_mode, and no spec to make one from")
         maker = functools.partial(gym.make, env.spec, render_mode=modes[0])
+    try:
+        maker().close()
+    except TypeError as error:
+        raise Fault(f"it declares the mode {modes[0]!r}, but refuses it: {error}", 0) from None
     return dataclasses.replace(subject, make_env=maker)
 
 

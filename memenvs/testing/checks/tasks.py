@@ -23,7 +23,7 @@ _ACTIONS_A_STEP = 4  # whose commands are tried, in turns
 def bounds(subject: Subject, trace: Trace) -> None:
     """Compiled rules check no index, so the script is replayed with the rules as plain Python."""
     with subject.fresh() as env:
-        batch = _batch_of(env)
+        batch = batch_of(env)
         setup, resets = batch.setup, 0
         with setup.interpreted():
             for index, call in trace:
@@ -51,7 +51,7 @@ def bounds(subject: Subject, trace: Trace) -> None:
 
 def words(subject: Subject, trace: Trace) -> None:
     with subject.fresh() as env:
-        batch = _batch_of(env)
+        batch = batch_of(env)
         setup = batch.setup
         if setup.task.words is None:
             raise NotApplicable("the task has no words")
@@ -85,7 +85,7 @@ def _flaw(setup: Setup, space: Prose, observation: Observation, turn: int) -> st
     return None
 
 
-def _batch_of(env: Env) -> Batch:
+def batch_of(env: Env) -> Batch:
     from memenvs.engine.batch import Batch  # other packages' environments need no Numba
 
     inner: Any = env.unwrapped
