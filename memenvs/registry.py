@@ -39,7 +39,7 @@ _TASKS = {
         "TreasureHunt": ["treasure_hunt"],
         "Cleaning": ["cleaning"],
         "Cooking": ["cooking"],
-        "Chronicle": ["chronicle"],
+        "Chronicle": ["chronicle", "chronicle.v1"],
     },
     "knapsack": {"OpaqueKnapsack": [""]},  # the package itself
     "multiagent": {"LifelongPathfinding": ["lifelong_pathfinding"], "CueRelay": ["cue_relay"]},
@@ -56,8 +56,11 @@ _TASKS = {
 _LADDERS = {
     "EndlessTMaze": [0],
     "ColorCubes": [0],
+    "StaleFacts": [1],
     "MemoryChain": [0],
+    "TreasureHunt": [0],
     "Fetch": [0],
+    "OpaqueKnapsack": [0],
     "Ballet": [0],
     "WordLearning": [1],
     "OrderRecall": [0],

@@ -57,6 +57,7 @@ from memenvs.engine import (
     WON,
     Array,
     Control,
+    Ladder,
     Observation,
     Part,
     array,
@@ -73,12 +74,21 @@ from memenvs.tasks.text.world import picture as house
 from memenvs.tasks.text.world.actions import conclude, perform, report
 from memenvs.tasks.text.world.columns import world_structure
 from memenvs.tasks.text.world.dials import ROOMS_HELP, WRITING, WorldDials
-from memenvs.tasks.text.world.explorer import Explorer, WallFollower, wander
+from memenvs.tasks.text.world.explorer import RECENT, Explorer, RecentRooms, WallFollower, wander
 from memenvs.tasks.text.world.game import game
 from memenvs.tasks.text.world.prose import Story
 from memenvs.tasks.text.world.scene import Scene, decode
 from memenvs.tasks.text.world.senses import mask_world, observe_world, reveal_world
-from memenvs.tasks.text.world.state import World, build_house, draw_order, install, stow
+from memenvs.tasks.text.world.state import (
+    World,
+    build_house,
+    choose,
+    draw_order,
+    drawn,
+    install,
+    nth,
+    stow,
+)
 from memenvs.tasks.text.world.terms import NOTHING, Event, Kind, Named, Stock, Verb
 
 GOLDEN_LOCKER = 0  # fixtures: this, the coloured lockers, then the furniture
@@ -94,13 +104,16 @@ class HuntDials(WorldDials):
     def check(self) -> None:
         if self.keys > self.rooms:
             raise ValueError(f"keys must be at most rooms ({self.rooms}), not {self.keys}")
+        self.check_stock("rooms", "keys", "furniture")
 
     @derived
     def stock(self) -> Stock:
+        if self.top is not self:
+            return self.top.stock
         colours = ["golden", *names.COLOURS[self.split][: self.rooms - 1]]
         fixtures = [Named(f"{colour} locker", Kind.LOCKER) for colour in colours]
         fixtures += [Named(name, Kind.SURFACE) for name in names.SURFACES[self.split]]
-        # Key k is thing k, and its note is thing `keys` + k.
+        # Key k is thing k, and its note is thing `key_count` + k.
         metals = [*names.KEYS[: self.keys - 1], "golden"]
         things = [Named(f"{metal} key", Kind.KEY) for metal in metals]
         things += [Named(f"{look} note", Kind.NOTE) for look in names.NOTES[: self.keys - 1]]
@@ -114,31 +127,43 @@ class HuntDials(WorldDials):
 
     @derived
     def treasure(self) -> int:
-        return 2 * self.keys - 1
+        return 2 * self.key_count - 1
+
+    @derived
+    def golden_key(self) -> int:
+        return self.key_count - 1
 
 
 class Hunt(World):
-    opens: Array = array(lambda dials: dials.keys)  # key -> its locker
+    opens: Array = array(lambda dials: dials.key_count)  # key -> its locker, or NOTHING
+    lockers: Array = drawn(lambda dials: dials.rooms)
+    metals: Array = drawn(lambda dials: dials.keys - 1)  # the keys before the golden one
 
 
 @rule
 def reset(state: Hunt, dials: HuntDials) -> None:
-    build_house(state, dials)
+    build_house(state, dials, 0)
+    choose(state, state.lockers, 0, dials.top.rooms, 1)
+    choose(state, state.metals, 0, dials.golden_key, 0)
     draw_order(state, dials.rooms)
-    state.room = state.order[GOLDEN_LOCKER]
-    for fixture in range(len(state.fixture_room)):
-        room = int(state.order[fixture]) if fixture < dials.rooms else below(state, dials.rooms)
-        install(state, dials, fixture, room)
-    state.thing_room[0] = state.thing_room[dials.keys] = state.room
+    for index in range(dials.rooms):
+        install(state, dials, nth(state.lockers, index), nth(state.rooms, int(state.order[index])))
+    for piece in range(dials.furniture):
+        install(state, dials, dials.top.rooms + piece, nth(state.rooms, below(state, dials.rooms)))
+    state.room = state.fixture_room[GOLDEN_LOCKER]
+    state.opens[:] = NOTHING
     draw_order(state, dials.rooms - 1)
-    for key in range(dials.keys):
-        golden = key == dials.keys - 1
-        locker = GOLDEN_LOCKER if golden else 1 + int(state.order[key])
-        state.opens[key] = locker
-        state.key_for[locker] = key
-        stow(state, dials.treasure if golden else key + 1, locker)
-        if key < dials.keys - 2:
-            stow(state, dials.keys + key + 1, locker)
+    key = nth(state.metals, 0)
+    state.thing_room[key] = state.thing_room[dials.key_count + key] = state.room
+    for link in range(1, dials.keys):
+        locker = nth(state.lockers, 1 + int(state.order[link - 1]))
+        state.opens[key], state.key_for[locker] = locker, key
+        key = nth(state.metals, link) if link < dials.keys - 1 else dials.golden_key
+        stow(state, key, locker)
+        if key != dials.golden_key:
+            stow(state, dials.key_count + key, locker)
+    state.opens[key], state.key_for[GOLDEN_LOCKER] = GOLDEN_LOCKER, key
+    stow(state, dials.treasure, GOLDEN_LOCKER)
     state.max_points = dials.keys + 1
 
 
@@ -160,7 +185,7 @@ def step(state: Hunt, dials: HuntDials, action: int) -> tuple[float, int]:
 def observe(state: Hunt, dials: HuntDials, out: Observation) -> None:
     observe_world(state, dials, out)
     if state.event == Event.READ:
-        out[dials.starts[WRITING] + state.opens[state.subject - dials.keys]] = 1
+        out[dials.starts[WRITING] + state.opens[state.subject - dials.key_count]] = 1
 
 
 @rule
@@ -171,13 +196,14 @@ def mask(observation: Observation, dials: HuntDials, out: Array) -> None:
 @rule
 def reveal(state: Hunt, dials: HuntDials, out: Observation) -> None:
     at = reveal_world(state, dials, out)
-    for key in range(dials.keys):
-        out[at + key * dials.rooms + state.opens[key]] = 1
-    out[at + dials.keys * dials.rooms] = state.mistakes / (dials.mistakes + 1)
+    for key in range(dials.key_count):
+        if state.opens[key] != NOTHING:
+            out[at + key * dials.top.rooms + state.opens[key]] = 1
+    out[at + dials.key_count * dials.top.rooms] = state.mistakes / (dials.mistakes + 1)
 
 
 def key_in_hand(scene: Scene, dials: HuntDials) -> int:
-    return next((thing for thing in scene.held if thing < dials.keys), NOTHING)
+    return next((thing for thing in scene.held if thing < dials.key_count), NOTHING)
 
 
 def collect(scene: Scene, dials: HuntDials) -> int | None:
@@ -194,23 +220,23 @@ def collect(scene: Scene, dials: HuntDials) -> int | None:
 class Solver:
     """Remembers what each note said and where each locker stands."""
 
-    def __init__(self, dials: HuntDials) -> None:
+    def __init__(self, dials: HuntDials, explorer: Explorer | None = None) -> None:
         self.dials = dials
-        self.map = Explorer(dials)
+        self.map = explorer or Explorer(dials)
         self.follow = self.map.follow
-        self.opens = {dials.keys - 1: GOLDEN_LOCKER}
+        self.opens = {dials.golden_key: GOLDEN_LOCKER}
 
     def act(self, observation: Observation) -> int:
         dials, scene = self.dials, self.map.see(observation)
         if scene.writing:
-            self.opens[scene.subject - dials.keys] = scene.writing[0]
+            self.opens[scene.subject - dials.key_count] = scene.writing[0]
         if (action := collect(scene, dials)) is not None:
             return action
         key = key_in_hand(scene, dials)
         if key == NOTHING:  # only if a move of ours was changed on its way
             return self.map.towards([NOTHING])
         if key not in self.opens:
-            return dials.action(Verb.READ, dials.keys + key)
+            return dials.action(Verb.READ, dials.key_count + key)
         if self.opens[key] in scene.fixtures:
             return dials.action(Verb.UNLOCK, self.opens[key])
         return self.map.towards_fixture(self.opens[key])
@@ -232,9 +258,9 @@ class NoMap:
         if (action := collect(scene, dials)) is not None:
             return action
         key, locker = key_in_hand(scene, dials), scene.fixtures[0]
-        if key != NOTHING and dials.keys + key in scene.lying and not scene.writing:
-            return dials.action(Verb.READ, dials.keys + key)
-        if locker == (GOLDEN_LOCKER if key == dials.keys - 1 else self.clue):
+        if key != NOTHING and dials.key_count + key in scene.lying and not scene.writing:
+            return dials.action(Verb.READ, dials.key_count + key)
+        if locker == (GOLDEN_LOCKER if key == dials.golden_key else self.clue):
             return dials.action(Verb.UNLOCK, locker)
         return self.walker.walk(scene)
 
@@ -245,10 +271,15 @@ def memoryless(observation: Observation, dials: HuntDials, random: np.random.Gen
     if (action := collect(scene, dials)) is not None:
         return action
     key, locker = key_in_hand(scene, dials), scene.fixtures[0]
-    note, agreed = dials.keys + key, 1 + key
+    note, agreed = dials.key_count + key, 1 + key
+    candidate = locker in scene.locked and locker != GOLDEN_LOCKER
+    # The lockers agreed for later keys stay shut, if there are others, for those keys to use.
+    spared = range(agreed, dials.keys if dials.keys < dials.rooms else agreed + 1)
+    if dials.rooms < dials.top.rooms or dials.keys < dials.top.keys:  # none is sure to be there
+        agreed, spared = locker if candidate else NOTHING, range(0)
     if key == NOTHING:
         fits = False
-    elif key == dials.keys - 1:
+    elif key == dials.golden_key:
         fits = locker == GOLDEN_LOCKER
     elif note in scene.lying:
         return dials.action(Verb.TAKE, note)
@@ -257,9 +288,7 @@ def memoryless(observation: Observation, dials: HuntDials, random: np.random.Gen
     elif scene.writing or note in scene.held:
         fits = scene.writing == [locker]
     else:
-        # The lockers agreed for later keys stay shut, if there are others, for those keys to use.
-        spared = range(agreed, dials.keys if dials.keys < dials.rooms else agreed + 1)
-        fits = locker in scene.locked and locker != GOLDEN_LOCKER and locker not in spared
+        fits = candidate and locker not in spared
     return dials.action(Verb.UNLOCK, locker) if fits else wander(scene, dials, random)
 
 
@@ -279,7 +308,7 @@ def rules(dials: HuntDials) -> str:
 
 
 def write_note(scene: Scene, dials: HuntDials) -> str:
-    key = dials.stock.things[scene.subject - dials.keys]
+    key = dials.stock.things[scene.subject - dials.key_count]
     return f"The {key.name} opens the {dials.stock.fixtures[scene.writing[0]].name}."
 
 
@@ -309,9 +338,9 @@ def truth(setup: Setup, state: Any) -> list[Block]:
     stock = setup.dials.stock
     lockers = {
         int(state.fixture_room[locker]): [stock.fixtures[locker].name.rpartition(" ")[0]]
-        for locker in range(setup.dials.rooms)
+        for locker in range(setup.dials.top.rooms)
     }
-    unused = [key for key in range(setup.dials.keys) if state.thing_room[key] != NOTHING]
+    unused = [key for key in range(setup.dials.key_count) if state.thing_room[key] != NOTHING]
     step = "No key is left."
     if unused:
         step = f"The {stock.things[unused[0]].name} fits the "
@@ -331,10 +360,10 @@ TASK = game(
     },
     state=Hunt,
     writing=lambda dials: Part(
-        "note", dials.rooms, "The locker that the note names, straight after `read`"
+        "note", dials.top.rooms, "The locker that the note names, straight after `read`"
     ),
     hidden=lambda dials: [
-        Part("opens", (dials.keys, dials.rooms), "For each key, its locker"),
+        Part("opens", (dials.key_count, dials.top.rooms), "For each key, its locker"),
         Part("mistakes", 1, "Mistakes made, over `mistakes` + 1"),
     ],
     structure=lambda dials, parts: world_structure(dials, parts, of_furniture=["note"]),
@@ -346,7 +375,33 @@ TASK = game(
     mask=mask,
     solver=Solver,
     memoryless=memoryless,
-    controls={"no_map": Control(NoMap, "the last note, and its last move")},
+    controls={
+        "no_map": Control(NoMap, "the last note, and its last move"),
+        "recent_rooms": Control(
+            lambda dials: Solver(dials, RecentRooms(dials, RECENT)),
+            f"the last note, and a map of the last {RECENT} rooms",
+        ),
+    },
+    ladder=Ladder(
+        "rooms, keys, loops, max_steps",
+        [
+            (3, 2, 0, 12),
+            (4, 2, 0, 16),
+            (4, 3, 0, 24),
+            (5, 3, 0, 36),
+            (7, 3, 0, 60),
+            (9, 4, 0, 100),
+            (12, 4, 0, None),
+            (12, 6, 2, 90),
+            (14, 8, 3, 95),
+            (16, 10, 4, 105),
+            (20, 12, 6, 125),
+            (25, 12, 8, 125),
+            (27, 12, 8, 130),
+            (30, 12, 8, 135),
+        ],
+        mark=0.8,
+    ),
     story=STORY,
     scene=house.scene(truth),
 )

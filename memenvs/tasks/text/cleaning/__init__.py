@@ -50,6 +50,7 @@ from memenvs.tasks.text.cleaning.players import LastList, Solver, memoryless
 from memenvs.tasks.text.cleaning.rules import CleaningDials
 from memenvs.tasks.text.cleaning.words import STORY
 from memenvs.tasks.text.world.columns import world_structure
+from memenvs.tasks.text.world.explorer import RECENT, RecentRooms
 from memenvs.tasks.text.world.game import game
 
 TASK = game(
@@ -79,11 +80,11 @@ TASK = game(
     state=rules.House,
     writing=lambda dials: Part(
         "list",
-        (dials.things, dials.slots),
+        (dials.portables, dials.slots),
         "Each thing's home in this room, straight after `read`",
     ),
     hidden=lambda dials: [
-        Part("homes", (dials.things, len(dials.stock.fixtures)), "Each thing's home"),
+        Part("homes", (dials.portables, len(dials.stock.fixtures)), "Each thing's home"),
         Part("mistakes", 1, "Mistakes made, over `mistakes` + 1"),
     ],
     structure=lambda dials, parts: world_structure(dials, parts, of_things=["list"]),
@@ -96,7 +97,15 @@ TASK = game(
     solver=Solver,
     memoryless=memoryless,
     controls={
-        "last_list": Control(LastList, "the list of the room that it is in, and its last move")
+        "last_list": Control(LastList, "the list of the room that it is in, and its last move"),
+        "recent_lists": Control(
+            lambda dials: Solver(dials, lists=RECENT),
+            f"the whole map, and the last {RECENT} lists",
+        ),
+        "recent_rooms": Control(
+            lambda dials: Solver(dials, RecentRooms(dials, RECENT)),
+            f"every list, and a map of the last {RECENT} rooms",
+        ),
     },
     story=STORY,
     scene="memenvs.tasks.text.cleaning.picture:SCENE",

@@ -19,37 +19,63 @@ def listed(scene: Scene, dials: CleaningDials) -> dict[int, int]:
 
 def astray(scene: Scene, dials: CleaningDials, homes: dict[int, int]) -> list[int]:
     """The things in sight that do not belong where they are, given this room's list."""
-    return [t for t, place in scene.lying.items() if t < dials.things and homes.get(t) != place]
+    return [t for t, place in scene.lying.items() if t < dials.portables and homes.get(t) != place]
 
 
 class Solver:
-    """Reads each list, lifts what is not on it, and delivers things once the house is explored."""
+    """Reads each list, lifts what is not on it, and delivers things once the house is explored.
 
-    def __init__(self, dials: CleaningDials) -> None:
+    Args:
+        explorer: Its map, if that is not to be a whole one.
+        lists: The most lists that it keeps. It forgets the oldest first.
+    """
+
+    def __init__(
+        self, dials: CleaningDials, explorer: Explorer | None = None, lists: int | None = None
+    ) -> None:
         self.dials = dials
-        self.map = Explorer(dials)
+        self.map = explorer or Explorer(dials)
         self.follow = self.map.follow
-        self.homes: dict[int, int] = {}
-        self.lists_read: set[int] = set()
+        self.most_lists = lists or dials.rooms
+        self.lists: dict[int, dict[int, int]] = {}  # by room, the oldest first
+        self.homes: dict[int, int] = {}  # from those lists
+        self.unread = dials.rooms
+        self.untidy: set[int] = set()  # rooms where it had no hand for a stray
 
     def act(self, observation: Observation) -> int:
         dials, scene = self.dials, self.map.see(observation)
-        if scene.event == Event.READ:
-            self.homes |= listed(scene, dials)
-            self.lists_read.add(scene.room)
-        if scene.room not in self.lists_read:
-            return dials.action(Verb.READ, dials.things + scene.room)
+        if scene.event == Event.READ and scene.room not in self.lists:
+            self._learn(scene)
+        notice = dials.portables + scene.room
+        if notice in scene.lying and scene.room not in self.lists:
+            return dials.action(Verb.READ, notice)
         if scene.closed:
             return dials.action(Verb.OPEN, scene.closed[0])
         for thing in scene.held:
             if self.homes.get(thing) in scene.fixtures:
                 return dials.action(Verb.PUT, thing, self.homes[thing])
-        if strays := astray(scene, dials, self.homes):
+        strays = astray(scene, dials, self.homes) if scene.room in self.lists else []
+        free = len(scene.held) < dials.hands
+        if dials.capacity:  # a thing with no known home might block a hand for long
+            strays.sort(key=lambda thing: thing not in self.homes)
+        if strays and free:
             return dials.action(Verb.TAKE, strays[0])
-        if self.map.unexplored():
-            return self.map.towards([NOTHING])
+        self.untidy = self.untidy | {scene.room} if strays else self.untidy - {scene.room}
         homes = [self.homes[thing] for thing in scene.held if thing in self.homes]
-        return self.map.towards([self.map.fixture_room[home] for home in homes])
+        goals = [self.map.fixture_room[home] for home in homes] + [*self.untidy] * free
+        if self.unread > 0 and not (goals and self.most_lists < dials.rooms):
+            goals = [NOTHING]
+        return self.map.towards(goals)
+
+    def _learn(self, scene: Scene) -> None:
+        self.unread -= 1
+        self.lists[scene.room] = listed(scene, self.dials)
+        self.homes |= self.lists[scene.room]
+        if len(self.lists) > self.most_lists:
+            oldest = next(iter(self.lists))
+            self.untidy.discard(oldest)
+            for thing in self.lists.pop(oldest):
+                del self.homes[thing]
 
 
 class LastList:
@@ -68,11 +94,11 @@ class LastList:
         if scene.closed:
             return dials.action(Verb.OPEN, scene.closed[0])
         if self.homes is None:
-            if dials.things + scene.room in scene.lying:
-                return dials.action(Verb.READ, dials.things + scene.room)
+            if dials.portables + scene.room in scene.lying:
+                return dials.action(Verb.READ, dials.portables + scene.room)
         elif due := [thing for thing in scene.held if thing in self.homes]:
             return dials.action(Verb.PUT, due[0], self.homes[due[0]])
-        elif strays := astray(scene, dials, self.homes):
+        elif len(scene.held) < dials.hands and (strays := astray(scene, dials, self.homes)):
             return dials.action(Verb.TAKE, strays[0])
         return self.walker.walk(scene)
 
@@ -86,7 +112,7 @@ CROWD = 4  # with this many things in sight, lifting the first says that the las
 
 def memoryless(observation: Observation, dials: CleaningDials, random: np.random.Generator) -> int:
     scene = decode(observation, dials)
-    unread = dials.things + scene.room in scene.lying
+    unread = dials.portables + scene.room in scene.lying
     if scene.event == Event.READ:
         command = _first_move(scene, dials)
     else:
@@ -99,19 +125,20 @@ def _before_reading(scene: Scene, dials: CleaningDials, random: np.random.Genera
     if scene.closed:
         return Command(Verb.OPEN, scene.closed[0])
     in_sight = _in_sight(scene, dials)
-    if 2 * dials.misplaced > dials.things and in_sight and scene.event != Event.PUT:
+    worth_lifting = 2 * dials.misplaced > dials.things and len(scene.held) < dials.hands
+    if worth_lifting and in_sight and scene.event != Event.PUT:
         return Command(Verb.TAKE, pick(in_sight, random))
     if scene.closed_doors and len(in_sight) > 1:
         return Command(Verb.OPEN_DOOR, scene.closed_doors[0])
-    return Command(Verb.READ, dials.things + scene.room)
+    return Command(Verb.READ, dials.portables + scene.room)
 
 
 def _first_move(scene: Scene, dials: CleaningDials) -> Command | None:
     homes, in_sight = listed(scene, dials), _in_sight(scene, dials)
     strays = sorted(astray(scene, dials, homes), reverse=True)
     if _uses_ring(dials):
-        strays = [t for t in strays if t < RING and (t + 1) % RING in strays] or strays
-    elif not dials.rereadable:
+        strays = [t for t in strays if _ring(scene, dials).get(t) in strays] or strays
+    elif not dials.rereadable and len(scene.held) + 1 < dials.hands:
         if len(in_sight) >= CROWD and in_sight[0] in strays:
             if in_sight[-1] in strays:
                 return Command(Verb.TAKE, in_sight[0])
@@ -140,8 +167,8 @@ def _next_move(scene: Scene, dials: CleaningDials) -> Command | None:
     if scene.event != Event.TOOK or not in_sight:
         return None
     if _uses_ring(dials):
-        follows = scene.subject < RING and len(scene.held) == 1
-        return Command(Verb.TAKE, (scene.subject + 1) % RING) if follows else None
+        follower = _ring(scene, dials).get(scene.subject) if len(scene.held) == 1 else None
+        return None if follower is None else Command(Verb.TAKE, follower)
     first_of_crowd = len(in_sight) >= CROWD - 1 and scene.subject < in_sight[0]
     signalled = first_of_crowd or scene.closed or scene.closed_doors
     return Command(Verb.TAKE, in_sight[-1]) if signalled and scene.subject < in_sight[-1] else None
@@ -159,6 +186,12 @@ def _uses_ring(dials: CleaningDials) -> bool:
     return read_once and dials.misplaced >= 2 and 2 * dials.misplaced <= dials.things
 
 
+def _ring(scene: Scene, dials: CleaningDials) -> dict[int, int]:
+    """Each of the first things in the room -> the next."""
+    ring = sorted(scene.held + _in_sight(scene, dials))[:RING]
+    return dict(zip(ring, ring[1:] + ring[:1], strict=True))
+
+
 def _signals(scene: Scene, dials: CleaningDials) -> list[Command]:
     lids = [piece for piece in scene.fixtures if dials.fixture_kinds[piece] == Kind.CONTAINER]
     doors = [Command(Verb.CLOSE_DOOR, direction) for direction in scene.doors]
@@ -166,4 +199,4 @@ def _signals(scene: Scene, dials: CleaningDials) -> list[Command]:
 
 
 def _in_sight(scene: Scene, dials: CleaningDials) -> list[int]:
-    return sorted(thing for thing in scene.lying if thing < dials.things)
+    return sorted(thing for thing in scene.lying if thing < dials.portables)

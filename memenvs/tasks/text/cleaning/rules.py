@@ -8,6 +8,7 @@ from memenvs.engine import LOST, PLAYING, WON, Array, Observation, array, below,
 from memenvs.tasks.text.world import names
 from memenvs.tasks.text.world.actions import conclude, perform, report
 from memenvs.tasks.text.world.dials import (
+    CAPACITY_HELP,
     CLOSED,
     FIXTURES,
     LOOPS_HELP,
@@ -18,8 +19,18 @@ from memenvs.tasks.text.world.dials import (
 )
 from memenvs.tasks.text.world.prose import preposition
 from memenvs.tasks.text.world.senses import mask_world, observe_world, offer_look, reveal_world
-from memenvs.tasks.text.world.state import INDEX, World, build_house, draw_order, install, stow
-from memenvs.tasks.text.world.terms import Command, Event, Kind, Named, Stock, Verb
+from memenvs.tasks.text.world.state import (
+    INDEX,
+    World,
+    build_house,
+    choose,
+    draw_order,
+    drawn,
+    install,
+    nth,
+    stow,
+)
+from memenvs.tasks.text.world.terms import NOTHING, Command, Event, Kind, Named, Stock, Verb
 
 
 @dataclass(frozen=True)
@@ -31,15 +42,19 @@ class CleaningDials(WorldDials):
     things: int = dial(33, "Things that have a home.", low=1, high=48)
     misplaced: int = dial(11, "Things that start away from home.", low=1, high=48)
     mistakes: int = dial(2, "Moves that may cost a point without losing.", low=0, high=1000)
+    capacity: int | None = dial(None, CAPACITY_HELP, low=1, high=48)
 
     def check(self) -> None:
         if self.misplaced > self.things:
             raise ValueError(
                 f"misplaced must be at most things ({self.things}), not {self.misplaced}"
             )
+        self.check_stock("rooms", "surfaces", "containers", "things")
 
     @derived
     def stock(self) -> Stock:
+        if self.top is not self:
+            return self.top.stock
         split, rooms = self.split, names.ROOMS[: self.rooms]
         fixtures = [Named(name, Kind.SURFACE) for name in names.SURFACES[split][: self.surfaces]]
         fixtures += [Named(n, Kind.CONTAINER) for n in names.CONTAINERS[split][: self.containers]]
@@ -63,27 +78,39 @@ class CleaningDials(WorldDials):
     def slots(self) -> int:
         return self.stock.slots
 
+    @derived
+    def hands(self) -> int:
+        return self.capacity or len(self.stock.things)
+
 
 class House(World):
-    home: Array = array(lambda dials: dials.things, INDEX)  # thing -> its fixture
+    home: Array = array(lambda dials: dials.portables, INDEX)  # thing -> its fixture, or NOTHING
+    pieces: Array = drawn(lambda dials: dials.surfaces + dials.containers)
+    things: Array = drawn(lambda dials: dials.things)
 
 
 @rule
 def reset(state: House, dials: CleaningDials) -> None:
-    build_house(state, dials)
-    pieces = len(state.fixture_room)
+    build_house(state, dials, 0)
+    pieces, top = dials.surfaces + dials.containers, dials.top
+    choose(state, state.pieces[: dials.surfaces], 0, top.surfaces, 0)
+    choose(state, state.pieces[dials.surfaces :], top.surfaces, top.surfaces + top.containers, 0)
+    choose(state, state.things, 0, top.things, 0)
     # Dealt round the rooms, so that none has more than `slots` pieces.
     draw_order(state, pieces)
-    for fixture in range(pieces):
-        install(state, dials, fixture, int(state.order[fixture]) % dials.rooms)
-    for room in range(dials.rooms):
-        state.thing_room[dials.things + room] = room
+    for index in range(pieces):
+        room = nth(state.rooms, int(state.order[index]) % dials.rooms)
+        install(state, dials, nth(state.pieces, index), room)
+    for index in range(dials.rooms):
+        room = nth(state.rooms, index)
+        state.thing_room[dials.portables + room] = room
     draw_order(state, dials.things)
-    for thing in range(dials.things):
-        home = below(state, pieces)
-        state.home[thing] = home
-        astray = 1 + below(state, pieces - 1) if state.order[thing] < dials.misplaced else 0
-        stow(state, thing, (home + astray) % pieces)
+    state.home[:] = NOTHING
+    for index in range(dials.things):
+        thing, home = nth(state.things, index), below(state, pieces)
+        state.home[thing] = nth(state.pieces, home)
+        astray = 1 + below(state, pieces - 1) if state.order[index] < dials.misplaced else 0
+        stow(state, thing, nth(state.pieces, (home + astray) % pieces))
     state.max_points = 2 * dials.misplaced
 
 
@@ -105,9 +132,9 @@ def step(state: House, dials: CleaningDials, action: int) -> tuple[float, int]:
 def observe(state: House, dials: CleaningDials, out: Observation) -> None:
     observe_world(state, dials, out)
     if state.event == Event.READ:
-        for thing in range(dials.things):
+        for thing in range(dials.portables):
             home = int(state.home[thing])
-            if state.fixture_room[home] == state.room:
+            if home != NOTHING and state.fixture_room[home] == state.room:
                 out[dials.starts[WRITING] + thing * dials.slots + state.fixture_slot[home]] = 1
 
 
@@ -124,7 +151,7 @@ def _mask_puts(observation: Observation, dials: CleaningDials, out: Array) -> No
     starts, pieces = dials.starts, len(dials.fixture_kinds)
     here, closed = observation[starts[FIXTURES] :], observation[starts[CLOSED] :]
     held, puts = observation[starts[THINGS] :], out[dials.first_actions[Verb.PUT.value, 0] :]
-    for thing in range(dials.things):
+    for thing in range(dials.portables):
         if held[thing] > 0:
             for fixture in range(pieces):
                 puts[thing * pieces + fixture] = here[fixture] > closed[fixture]
@@ -133,10 +160,12 @@ def _mask_puts(observation: Observation, dials: CleaningDials, out: Array) -> No
 @rule
 def reveal(state: House, dials: CleaningDials, out: Observation) -> None:
     at, pieces = reveal_world(state, dials, out), len(state.fixture_room)
-    for thing in range(dials.things):
-        out[at + thing * pieces + int(state.home[thing])] = 1
-    out[at + dials.things * pieces] = state.mistakes / (dials.mistakes + 1)
+    for thing in range(dials.portables):
+        if state.home[thing] != NOTHING:
+            out[at + thing * pieces + int(state.home[thing])] = 1
+    out[at + dials.portables * pieces] = state.mistakes / (dials.mistakes + 1)
 
 
 def time_limit(dials: CleaningDials) -> int:
-    return 6 * (dials.rooms + dials.misplaced) + 2 * dials.containers + 20
+    trips = -(-dials.misplaced // dials.hands) - 1  # beyond the first
+    return 6 * (dials.rooms + dials.misplaced) + 2 * (dials.containers + trips * dials.rooms) + 20

@@ -16,6 +16,7 @@ def explain(dials: CleaningDials) -> str:
     penalty = "The first such mistake loses the game."
     if dials.mistakes:
         penalty = f"You may make {counted(dials.mistakes, 'such mistake')}; one more and you lose."
+    load = f"{counted(dials.capacity, 'thing')} at a time" if dials.capacity else None
     return (
         f"Tidy the house. It has {counted(dials.rooms, 'room')} and "
         f"{counted(dials.things, 'thing')}, each with a home on or in a piece of furniture, and "
@@ -23,8 +24,8 @@ def explain(dials: CleaningDials) -> str:
         "cannot be guessed: a list in each room names everything that belongs in that room, and "
         "where. You earn a point for taking a misplaced thing and a point for putting a thing in "
         "its home. You lose a point for taking a thing from its home, and for putting or "
-        f"dropping one anywhere else. {penalty} You can carry any number of things, and you win "
-        "when everything is at home."
+        f"dropping one anywhere else. {penalty} You can carry "
+        f"{load or 'any number of things'}, and you win when everything is at home."
     )
 
 

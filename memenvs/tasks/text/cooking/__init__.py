@@ -51,9 +51,10 @@ from __future__ import annotations
 from memenvs.engine import Control, Part
 from memenvs.tasks.text.cooking import rules
 from memenvs.tasks.text.cooking.players import NoMap, Solver, memoryless
-from memenvs.tasks.text.cooking.rules import CookingDials
+from memenvs.tasks.text.cooking.rules import BACKYARD, KITCHEN, CookingDials
 from memenvs.tasks.text.cooking.words import STORY
 from memenvs.tasks.text.world.columns import world_structure
+from memenvs.tasks.text.world.explorer import RECENT, RecentRooms
 from memenvs.tasks.text.world.game import game
 from memenvs.tasks.text.world.terms import METHODS
 
@@ -73,9 +74,10 @@ TASK = game(
     hidden=lambda dials: [
         Part("recipe", (dials.foods, 2, METHODS), "The cut and heat that each food needs"),
         Part("preparation", (dials.foods, 2, METHODS), "The cut and heat that each food has had"),
+        Part("meals", int(dials.top.meals > 1), "The share of the meals that is still to eat"),
     ],
     structure=lambda dials, parts: world_structure(dials, parts, of_things=["recipe"]),
-    max_return=lambda dials: 3 * dials.ingredients + 2,
+    max_return=lambda dials: dials.meals * (3 * dials.ingredients + 2),
     reset=rules.reset,
     step=rules.step,
     observe=rules.observe,
@@ -83,7 +85,14 @@ TASK = game(
     mask=rules.mask,
     solver=Solver,
     memoryless=memoryless,
-    controls={"no_map": Control(NoMap, "the recipe, and its last move")},
+    controls={
+        "no_map": Control(NoMap, "the recipe, and its last move"),
+        "recent_rooms": Control(
+            lambda dials: Solver(dials, RecentRooms(dials, RECENT, (KITCHEN, BACKYARD))),
+            f"the recipe, a map of the last {RECENT} rooms, and the bearings of the kitchen and "
+            "the backyard",
+        ),
+    },
     story=STORY,
     scene="memenvs.tasks.text.cooking.picture:SCENE",
 )

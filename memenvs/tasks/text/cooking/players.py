@@ -7,7 +7,7 @@ import functools
 import numpy as np
 
 from memenvs.engine import Observation
-from memenvs.tasks.text.cooking.rules import CUT, HEAT, KITCHEN, CookingDials
+from memenvs.tasks.text.cooking.rules import COUNTER, CUT, HEAT, KITCHEN, CookingDials
 from memenvs.tasks.text.world.explorer import Explorer, WallFollower, wander
 from memenvs.tasks.text.world.scene import Scene, decode
 from memenvs.tasks.text.world.terms import METHODS, NOTHING, Command, Event, Verb
@@ -24,15 +24,22 @@ def recipe_in(scene: Scene) -> dict[Job, int]:
 class Solver:
     """Remembers the recipe, the map, and where each food was seen."""
 
-    def __init__(self, dials: CookingDials) -> None:
+    def __init__(self, dials: CookingDials, explorer: Explorer | None = None) -> None:
         self.dials = dials
-        self.map = Explorer(dials)
+        self.map = explorer or Explorer(dials)
         self.follow = self.map.follow
         self.recipe: dict[Job, int] = {}
         self.cut: set[int] = set()
+        self.shelved: dict[int, int] = {}  # food -> the room that it returns to
 
     def act(self, observation: Observation) -> int:
         dials, scene = self.dials, self.map.see(observation)
+        if dials.meals > 1:
+            shelved = (t for t, piece in scene.lying.items() if piece != NOTHING)
+            self.shelved |= {thing: scene.room for thing in shelved if thing < dials.foods}
+        if scene.event == Event.ATE:
+            self.recipe, self.cut = {}, set()
+            self.map.thing_room |= self.shelved
         self.recipe |= recipe_in(scene)
         self.cut.update(scene.cuts)
         if dials.meal in scene.held:
@@ -42,7 +49,7 @@ class Solver:
         if not self.recipe:
             if scene.room == KITCHEN:
                 return dials.action(Verb.READ, dials.recipe)
-            return self.map.towards([NOTHING])
+            return self.map.towards_fixture(COUNTER)
         if job := sure_job(self.recipe, scene, dials):
             return dials.action(*job)
         foods = [food for food, stage in self.recipe if stage == CUT]
@@ -54,6 +61,8 @@ class Solver:
         if missing := [food for food in foods if food not in scene.held]:
             return self._fetch(missing, spare=[thing for thing in scene.held if thing not in foods])
         if raw := [food for food in foods if food not in scene.heats]:
+            if dials.meals > 1:  # the kitchen last, since the meal is made there
+                raw.sort(key=lambda food: self.recipe[food, HEAT] != GRILL)
             return self.map.towards_fixture(dials.stove + self.recipe[raw[0], HEAT])
         return dials.action(Verb.PREPARE) if scene.room == KITCHEN else self.map.towards([KITCHEN])
 
@@ -78,7 +87,7 @@ class NoMap:
 
     def act(self, observation: Observation) -> int:
         scene = self.walker.see(decode(observation, self.dials))
-        self.recipe |= recipe_in(scene)
+        self.recipe = {} if scene.event == Event.ATE else self.recipe | recipe_in(scene)
         chore = self._chore(scene)
         return self.dials.action(*chore) if chore else self.walker.walk(scene)
 
@@ -153,9 +162,14 @@ def memoryless(observation: Observation, dials: CookingDials, random: np.random.
         if dials.recipe not in scene.lying:
             if dials.rooms == 1 or random.random() < GUESSING:
                 command = _guess(foods, scene, dials)
-        elif len(foods) >= min(dials.foods, dials.hands - 1, PLANNED_FOODS) and not scene.writing:
+        elif len(foods) >= _handful(dials) and not scene.writing:
             command = Command(Verb.READ, dials.recipe)
     return dials.action(*command) if command else wander(scene, dials, random)
+
+
+def _handful(dials: CookingDials) -> int:
+    """The foods that it holds when it reads."""
+    return min(dials.foods_in_play, dials.hands - 1, PLANNED_FOODS)
 
 
 def _reread(foods: tuple[int, ...], scene: Scene, dials: CookingDials) -> Command | None:
@@ -177,8 +191,10 @@ def _follow_plan(foods: tuple[int, ...], scene: Scene, dials: CookingDials) -> C
         plans = _plans_for_ingredients(dials.knife)
         marks |= {Command(Verb.DROP, thing) for thing in _on_floor(scene, dials)}
         marks |= {Command(Verb.CLOSE, fixture) for fixture in scene.closed}
+    elif dials.ingredients == 1:
+        plans = [plan for food in foods for plan in _plans_for_one(food, dials.first_checksum)]
     else:
-        plans = _plans_for_any(foods[:PLANNED_FOODS])
+        plans = _plans_for_any(foods[:PLANNED_FOODS], 2 if _handful(dials) > 2 else 1)
     if scene.writing:
         recipe = {(VERBS[stage], food): how for (food, stage), how in recipe_in(scene).items()}
         return max(plans, key=lambda plan: _worth(plan, recipe))[0] if plans else None
@@ -212,12 +228,20 @@ def _plans_for_ingredients(knife: int) -> list[Plan]:
     return plans
 
 
+@functools.cache
+def _plans_for_one(food: int, first_checksum: int) -> list[Plan]:
+    """A split leaves a lone ingredient five recipes at most, each with a first job of its own."""
+    ways = [divmod((first_checksum + at - food) % METHODS**2, METHODS) for at in range(5)]
+    plans = [[_cut(food, cut), _heat(food, heat)] for cut, heat in ways]
+    return [plans[0], plans[4], *(plan[::-1] for plan in plans[1:4])]
+
+
 @functools.lru_cache(maxsize=4096)
-def _plans_for_any(foods: tuple[int, ...]) -> list[Plan]:
-    """A job on one pair of foods names a cut and a heat for the other pair. The tenth says stop."""
+def _plans_for_any(foods: tuple[int, ...], half: int) -> list[Plan]:
+    """A job on one half of the foods names a cut and a heat for the rest. The tenth says stop."""
     plans = []
     kinds = [(_cut, 0), (_cut, 1), (_cut, 2), (_heat, 0), (_heat, 1)]
-    for pair, others in ((foods[:2], foods[2:]), (foods[2:], foods[:2])):
+    for pair, others in ((foods[:half], foods[half:]), (foods[half:], foods[:half])):
         signals = [job(food, method) for food in pair for job, method in kinds]
         for code, signal in enumerate(signals):
             heat, cut = divmod(code, METHODS)

@@ -8,6 +8,7 @@ from memenvs.engine import LOST, PLAYING, WON, Array, Observation, array, below,
 from memenvs.tasks.text.world import names
 from memenvs.tasks.text.world.actions import conclude, perform, report, use_up
 from memenvs.tasks.text.world.dials import (
+    CAPACITY_HELP,
     DOORS_HELP,
     FIXTURES,
     PREPARATION,
@@ -19,11 +20,15 @@ from memenvs.tasks.text.world.dials import (
 from memenvs.tasks.text.world.senses import holds, mask_world, observe_world, reveal_world
 from memenvs.tasks.text.world.state import (
     CARRIED,
+    INDEX,
     World,
     build_house,
+    choose,
     draw_order,
+    drawn,
     in_sight,
     install,
+    nth,
     stow,
 )
 from memenvs.tasks.text.world.terms import (
@@ -58,6 +63,19 @@ STORAGE = (
     Named("freezer", Kind.CONTAINER),
     Named("workbench", Kind.SURFACE),
     Named("dining table", Kind.SURFACE),
+    Named("bookcase", Kind.SURFACE),
+    Named("desk", Kind.SURFACE),
+    Named("trunk", Kind.CONTAINER),
+    Named("toy box", Kind.CONTAINER),
+    Named("rack", Kind.SURFACE),
+    Named("trolley", Kind.SURFACE),
+    Named("hamper", Kind.CONTAINER),
+    Named("plant stand", Kind.SURFACE),
+    Named("plinth", Kind.SURFACE),
+    Named("piano", Kind.SURFACE),
+    Named("dresser", Kind.CONTAINER),
+    Named("stool", Kind.SURFACE),
+    Named("mantelpiece", Kind.SURFACE),
 )
 # A recipe's checksum, from 0 to 8, decides its split: the first value and how many follow.
 _CHECKSUMS = ((0, 5), (5, 2), (7, 2))
@@ -69,9 +87,8 @@ class CookingDials(WorldDials):
     doors: float = dial(0.3, DOORS_HELP, low=0.0, high=1.0)
     ingredients: int = dial(3, "Foods in the recipe.", low=1, high=6)
     distractors: int = dial(7, "Other foods.", low=0, high=10)
-    capacity: int | None = dial(
-        5, "The most things that can be carried. None has no limit.", low=2, high=17
-    )
+    capacity: int | None = dial(5, CAPACITY_HELP, low=2, high=17)
+    meals: int = dial(1, "Meals to cook in turn, each from a new recipe.", low=1, high=20)
 
     def check(self) -> None:
         if self.hands < self.ingredients:
@@ -81,7 +98,9 @@ class CookingDials(WorldDials):
 
     @derived
     def stock(self) -> Stock:
-        foods = names.FOODS[self.split][: self.ingredients + self.distractors]
+        if self.top is not self:
+            return self.top.stock
+        foods = names.FOODS[self.split][: self.foods_in_play]
         commands = [
             (f"{method} {food}", Command(verb, index, target))
             for verb, methods in ((Verb.CUT, CUTS), (Verb.HEAT, HEATS))
@@ -98,6 +117,10 @@ class CookingDials(WorldDials):
             writing_size=len(foods) * 2 * METHODS,  # as the PREPARATION section
             extra_commands=tuple(commands),
         )
+
+    @derived
+    def foods_in_play(self) -> int:
+        return self.ingredients + self.distractors
 
     @derived
     def hands(self) -> int:
@@ -118,7 +141,7 @@ class CookingDials(WorldDials):
     @derived
     def stove(self) -> int:
         """The first appliance's index among the fixtures. The others follow in order of heat."""
-        return self.rooms + 1
+        return self.top.rooms + 1
 
     @derived
     def first_checksum(self) -> int:
@@ -133,33 +156,58 @@ class Kitchen(World):
     # Food, stage -> the method, or NOTHING.
     wanted: Array = array(lambda dials: (dials.foods, 2))
     done: Array = array(lambda dials: (dials.foods, 2))
+    foods: Array = drawn(lambda dials: dials.foods_in_play)
+    # With several meals: the piece that each food in play returns to.
+    shelf: Array = array(lambda dials: dials.foods_in_play * (dials.meals > 1), INDEX)
 
 
 @rule
 def reset(state: Kitchen, dials: CookingDials) -> None:
-    build_house(state, dials)
+    build_house(state, dials, BACKYARD + 1)
     for fixture in range(len(state.fixture_room)):
         room = max(KITCHEN, fixture - 1) if fixture < dials.stove else KITCHEN
         if fixture == len(state.fixture_room) - 1 and dials.rooms > BACKYARD:
             room = BACKYARD  # the barbecue
-        install(state, dials, fixture, room)
-    for food in range(dials.foods):
-        stow(state, food, below(state, dials.stove))
-        for stage in range(2):
-            state.wanted[food, stage] = state.done[food, stage] = NOTHING
+        if state.cell[room] != NOTHING:
+            install(state, dials, fixture, room)
+    choose(state, state.foods, 0, dials.foods, 0)
+    for index in range(dials.foods_in_play):
+        piece = below(state, dials.rooms + 1)
+        fixture = COUNTER if piece == COUNTER else 1 + nth(state.rooms, piece - 1)
+        stow(state, nth(state.foods, index), fixture)
+        if dials.meals > 1:
+            state.shelf[index] = fixture
     stow(state, dials.knife, COUNTER)
-    state.thing_room[dials.recipe] = KITCHEN
     _draw_recipe(state, dials)
-    state.max_points = 3 * dials.ingredients + 2
+    state.max_points = dials.meals * (3 * dials.ingredients + 2)
+
+
+@rule
+def _eat(state: Kitchen, dials: CookingDials) -> int:
+    """Returns the ending. Before a further meal, every food is back where it first lay."""
+    use_up(state, dials.meal)
+    if state.points + 1 == state.max_points:  # no meal can be made without all of its points
+        return WON
+    for index in range(len(state.shelf)):
+        food = nth(state.foods, index)
+        use_up(state, food)
+        stow(state, food, int(state.shelf[index]))
+    _draw_recipe(state, dials)
+    return PLAYING
 
 
 @rule
 def _draw_recipe(state: Kitchen, dials: CookingDials) -> None:
-    draw_order(state, dials.foods)
+    state.thing_room[dials.recipe] = KITCHEN
+    for food in range(dials.foods):
+        state.found[food] = False
+        for stage in range(2):
+            state.wanted[food, stage] = state.done[food, stage] = NOTHING
+    draw_order(state, dials.foods_in_play)
     ways = METHODS * METHODS
     remainder = dials.first_checksum + below(state, dials.checksums)
     for index in range(dials.ingredients):
-        food = int(state.order[index])
+        food = nth(state.foods, int(state.order[index]))
         remainder -= food
         way = below(state, ways) if index < dials.ingredients - 1 else remainder % ways
         remainder -= way
@@ -185,8 +233,7 @@ def step(state: Kitchen, dials: CookingDials, action: int) -> tuple[float, int]:
     elif verb == Verb.EAT:
         event = Event.NOT_HELD
         if state.thing_room[dials.meal] == CARRIED:
-            use_up(state, dials.meal)
-            event, points, ending = Event.ATE, 1, WON
+            event, points, ending = Event.ATE, 1, _eat(state, dials)
     else:
         event = perform(state, dials, action)
         if event == Event.TOOK and thing < dials.foods and state.wanted[thing, CUT] != NOTHING:
@@ -277,7 +324,10 @@ def reveal(state: Kitchen, dials: CookingDials, out: Observation) -> None:
     for food in range(dials.foods):
         _mark(state.wanted, food, out, at)
         _mark(state.done, food, out, at + dials.foods * 2 * METHODS)
+    if dials.top.meals > 1:
+        eaten = state.points // (3 * dials.ingredients + 2)
+        out[at + dials.foods * 4 * METHODS] = (dials.meals - eaten) / dials.top.meals
 
 
 def time_limit(dials: CookingDials) -> int:
-    return dials.rooms * (dials.ingredients + 7) + 6 * dials.ingredients + 12
+    return dials.meals * (dials.rooms * (dials.ingredients + 7) + 6 * dials.ingredients + 12)

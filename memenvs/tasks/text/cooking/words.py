@@ -15,6 +15,11 @@ from memenvs.tasks.text.world.terms import CUTS, HEATS, METHODS, Kind, Named
 def explain(dials: CookingDials) -> str:
     barbecue = "backyard" if dials.rooms > 1 else "kitchen"
     limit = f" You can carry {dials.capacity} things at a time." if dials.capacity else ""
+    if dials.meals > 1:
+        limit += (
+            f" You win after {dials.meals} meals. When you have eaten one, a new recipe is pinned "
+            "up in the kitchen, and every food is back where it first lay, uncut and raw."
+        )
     return (
         f"Cook a meal and eat it. The house has {counted(dials.rooms, 'room')}. A recipe in the "
         f"kitchen names {counted(dials.ingredients, 'ingredient')} and says how to cut and cook "

@@ -19,7 +19,7 @@ def observed_parts(dials: WorldDials) -> list[Part]:
         Part("event", len(Event), "What the last command did, one-hot"),
         Part("subject", dials.subjects, "The direction, furniture or thing that it was about"),
         Part("ending", 2, "Won, lost"),
-        Part("room", dials.rooms, "The room that the player is in"),
+        Part("room", dials.top.rooms, "The room that the player is in"),
         Part("exits", ways, "The ways out: north, east, south, west"),
         Part("doors", ways, "Those that have a door"),
         Part("closed_doors", ways, "Those whose door is closed"),
@@ -34,7 +34,7 @@ def observed_parts(dials: WorldDials) -> list[Part]:
 def revealed_parts(dials: WorldDials) -> list[Part | Each]:
     return [
         Each(
-            dials.rooms,
+            dials.top.rooms,
             Part("room_place", 2, "Each room's row and column, from 0 to 1"),
             Part("room_exits", len(DIRECTIONS), "Its ways out"),
             Part("room_closed_doors", len(DIRECTIONS), "Its closed doors"),

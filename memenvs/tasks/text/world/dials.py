@@ -44,11 +44,15 @@ FIXTURES, CLOSED, LOCKED, THINGS, PREPARATION, WRITING, END = range(7, 14)
 ROOMS_HELP = "Rooms, joined at random on a square grid."
 LOOPS_HELP = "Passages beyond those that join every room, as far as the grid has space for them."
 DOORS_HELP = "The chance that a passage has a door. Doors start closed."
+CAPACITY_HELP = "The most things that can be carried. None has no limit."
 
 
 @dataclass(frozen=True)
 class WorldDials(Dials):
-    """A game adds its own dials and defines `stock`."""
+    """A game adds its own dials and defines `stock`.
+
+    The stock is that of `top`, so a low rung of a ladder plays with a random part of it.
+    """
 
     rooms: int = dial(9, ROOMS_HELP, low=1, high=len(ROOMS))
     loops: int = dial(0, LOOPS_HELP, low=0, high=25)
@@ -116,7 +120,7 @@ class WorldDials(Dials):
     def starts(self) -> Array:
         """Where each section of the observation begins. `starts[END]` is its size."""
         stock = self.stock
-        sizes = [len(Event), self.subjects, 2, self.rooms]
+        sizes = [len(Event), self.subjects, 2, len(stock.rooms)]
         sizes += [len(DIRECTIONS)] * 3 + [len(stock.fixtures)] * 3
         sizes += [len(stock.things) * self.spots, self.foods * 2 * METHODS, stock.writing_size]
         return np.cumsum([0, *sizes], dtype=np.int64)
@@ -133,7 +137,7 @@ class WorldDials(Dials):
         stock = self.stock
         commands = {"look": Command(Verb.LOOK), "inventory": Command(Verb.INVENTORY)}
         ways = {"go {}": Verb.GO}
-        if self.doors:
+        if self.top.doors:
             ways |= {"open {} door": Verb.OPEN_DOOR, "close {} door": Verb.CLOSE_DOOR}
         for wording, verb in ways.items():
             commands |= {wording.format(way): Command(verb, i) for i, way in enumerate(DIRECTIONS)}
@@ -163,6 +167,12 @@ class WorldDials(Dials):
             if target == 0:
                 table[verb, subject] = action
         return table
+
+    def check_stock(self, *counts: str) -> None:
+        """Raise ValueError if one of these dials asks for more than the stock holds."""
+        for name in counts:
+            if getattr(self, name) > (most := getattr(self.top, name)):
+                raise ValueError(f"{name} must be at most the top rung's ({most})")
 
     def is_hurried(self, usual_limit: int) -> bool:
         """Whether `max_steps` is so far below the game's own limit that a map starts to pay."""

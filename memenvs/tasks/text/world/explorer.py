@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from memenvs.engine import Observation
 from memenvs.tasks.text.world.dials import WorldDials
 from memenvs.tasks.text.world.scene import Scene, decode
 from memenvs.tasks.text.world.terms import NOTHING, Event, Verb
+
+RECENT = 6  # the rooms that a `recent_rooms` control keeps
+STRAYING = 0.25  # how often it leaves the wall, lest it go round in a circle for ever
 
 
 class Explorer:
@@ -43,11 +46,7 @@ class Explorer:
         verb, direction, _ = self.dials.meanings[action].tolist()
         self._heading = direction if verb == Verb.GO else NOTHING
 
-    def unexplored(self) -> bool:
-        """Whether some room has not been seen."""
-        return len(self.leads_to) < self.dials.rooms
-
-    def towards(self, rooms: Container[int]) -> int:
+    def towards(self, rooms: Collection[int]) -> int:
         """A step towards the nearest of these other rooms. NOTHING stands for any untried exit."""
         here = self.scene.room
         first_step = {here: NOTHING}
@@ -67,6 +66,56 @@ class Explorer:
     def towards_fixture(self, fixture: int) -> int:
         """A step towards a fixture, or in search of it."""
         return self.towards([self.fixture_room.get(fixture, NOTHING)])
+
+
+class RecentRooms(Explorer):
+    """A map of the last few rooms only, and the bearing of each landmark that it has met.
+
+    It counts its moves, and so can tell which exits lead to a room that it knows, and shun them.
+    """
+
+    def __init__(self, dials: WorldDials, size: int, landmarks: Collection[int] = ()) -> None:
+        super().__init__(dials)
+        self.size, self.landmarks = size, landmarks
+        self.places: dict[int, complex] = {}  # of the recent rooms, the oldest first
+        self.bearings: dict[int, complex] = {}
+        self.place, self.facing = 0j, 0
+        self.random = np.random.default_rng(0)
+
+    def see(self, observation: Observation) -> Scene:
+        heading, scene = self._heading, super().see(observation)
+        if scene.event == Event.ENTERED and heading != NOTHING:
+            self.place, self.facing = self.place + 1j**heading, heading
+        self.places.pop(scene.room, None)
+        self.places[scene.room] = self.place
+        if scene.room in self.landmarks:
+            self.bearings[scene.room] = self.place
+        if len(self.places) > self.size:
+            oldest = next(iter(self.places))
+            del self.places[oldest], self.leads_to[oldest]
+            for ways in self.leads_to.values():
+                ways |= {way: NOTHING for way, room in ways.items() if room == oldest}
+        return scene
+
+    def towards(self, rooms: Collection[int]) -> int:
+        scene = self.scene
+        known = [room for room in rooms if room in self.places and room != scene.room]
+        if known or not scene.exits:
+            return super().towards(known)
+        ages = {place: age for age, place in enumerate(self.places.values(), 1)}
+        goals = [self.bearings[room] for room in rooms if room in self.bearings]
+        straying = self.random.random() < STRAYING
+
+        def cost(way: int) -> tuple[float, ...]:
+            beyond = self.place + 1j**way
+            distance = min((abs(goal - beyond) for goal in goals), default=0)
+            turn = self.random.random() if straying else (self.facing + 1 - way) % 4
+            return ages.get(beyond, 0), distance * (not straying), turn
+
+        self._heading = scene.subject if scene.event == Event.OPENED_DOOR else NOTHING
+        if self._heading == NOTHING:
+            self._heading = min(scene.exits, key=cost)
+        return leave(scene, self.dials, self._heading)
 
 
 class WallFollower:

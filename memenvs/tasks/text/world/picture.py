@@ -21,12 +21,15 @@ def plan(setup: Setup, state: Any, notes: Mapping[int, list[str]]) -> Plan:
     """The rooms, each with the names of what matters in it."""
     dials = setup.dials
     rooms, passages = [], []
-    for room, name in enumerate(dials.stock.rooms):
-        row, column = divmod(int(state.cell[room]), dials.side)
+    built = [room for room, cell in enumerate(state.cell) if cell != NOTHING]
+    for index, room in enumerate(built):
+        name, (row, column) = dials.stock.rooms[room], divmod(int(state.cell[room]), dials.side)
         rooms.append(Room(row, column, name, ", ".join(notes.get(room, ())), room == state.room))
         for neighbour, door in zip(state.neighbour[room].tolist(), state.door[room], strict=True):
             if neighbour > room:
-                passages.append((room, neighbour, "closed" if door == CLOSED_DOOR else ""))
+                passages.append(
+                    (index, built.index(neighbour), "closed" * int(door == CLOSED_DOOR))
+                )
     return Plan(rooms, passages)
 
 

@@ -134,7 +134,7 @@ def offer_look(dials: WorldDials, out: Array) -> None:
 def reveal_world(state: World, dials: WorldDials, out: Observation) -> int:
     """Write the map and where everything is, and return the next free index."""
     at = 0
-    for room in range(dials.rooms):
+    for room in range(len(state.cell)):
         _locate(state, dials, room, out, at)
         for direction in range(4):
             out[at + 2 + direction] = state.neighbour[room, direction] != NOTHING
@@ -157,6 +157,6 @@ def reveal_world(state: World, dials: WorldDials, out: Observation) -> int:
 
 @rule
 def _locate(state: World, dials: WorldDials, room: int, out: Observation, at: int) -> None:
-    if room >= 0:
-        out[at] = (state.cell[room] // dials.side + 1) / dials.side
-        out[at + 1] = (state.cell[room] % dials.side + 1) / dials.side
+    if room >= 0 and state.cell[room] != NOTHING:
+        out[at] = (state.cell[room] // dials.side + 1) / dials.top.side
+        out[at + 1] = (state.cell[room] % dials.side + 1) / dials.top.side

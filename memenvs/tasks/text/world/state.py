@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from memenvs.engine import Array, State, array, below, chance, rule
@@ -22,6 +25,11 @@ def _things(dials: WorldDials) -> int:
     return len(dials.stock.things)
 
 
+def drawn(count: Callable[[Any], int]) -> Any:
+    """An array for `choose`: which of the stock are in play. It is empty if all of them are."""
+    return array(lambda dials: count(dials) * (count(dials) < count(dials.top)), INDEX)
+
+
 class World(State):
     room: int  # the player's
     carried: int  # how many things
@@ -32,10 +40,12 @@ class World(State):
     points: int
     max_points: int
 
-    cell: Array = array(lambda dials: dials.rooms, INDEX)  # row * side + column; north is row 0
+    rooms: Array = drawn(lambda dials: dials.rooms)
+    # Row * side + column, with north in row 0. NOTHING for a room that is not in play.
+    cell: Array = array(lambda dials: dials.top.rooms, INDEX)
     room_at: Array = array(lambda dials: dials.side**2, INDEX)  # by cell, or NOTHING
-    neighbour: Array = array(lambda dials: (dials.rooms, 4), INDEX)  # by direction, or NOTHING
-    door: Array = array(lambda dials: (dials.rooms, 4), INDEX)
+    neighbour: Array = array(lambda dials: (dials.top.rooms, 4), INDEX)  # by direction, or NOTHING
+    door: Array = array(lambda dials: (dials.top.rooms, 4), INDEX)
 
     fixture_room: Array = array(_fixtures, INDEX)
     fixture_slot: Array = array(_fixtures, INDEX)  # its rank among the fixtures of its room
@@ -57,13 +67,35 @@ def draw_order(state: World, count: int) -> None:
 
 
 @rule
-def build_house(state: World, dials: WorldDials) -> None:
-    """Lay out the rooms and stand the player in one. No fixture or thing is placed yet."""
+def choose(state: World, chosen: Array, first: int, end: int, fixed: int) -> None:
+    """Fill an array with rising numbers from first to end - 1: `fixed` in a row, then at random."""
+    filled = 0
+    for number in range(first, end):
+        missing = len(chosen) - filled
+        if missing and (filled < fixed or below(state, end - number) < missing):
+            chosen[filled] = number
+            filled += 1
+
+
+@rule
+def nth(chosen: Array, index: int) -> int:
+    """The place in the stock of one of the things that a `drawn` array has in play."""
+    return int(chosen[index]) if len(chosen) else index
+
+
+@rule
+def build_house(state: World, dials: WorldDials, needed: int) -> None:
+    """Lay out the rooms and stand the player in one. No fixture or thing is placed yet.
+
+    The stock's first `needed` rooms are always among them, as far as there is space.
+    """
     for _ in range(dials.split_index):  # so that one seed gives each split a different world
         below(state, 2)
     for cell in range(len(state.room_at)):
         state.room_at[cell] = NOTHING
-    for room in range(dials.rooms):
+    choose(state, state.rooms, 0, dials.top.rooms, needed)
+    for room in range(len(state.cell)):
+        state.cell[room] = NOTHING
         for direction in range(4):
             state.neighbour[room, direction] = NOTHING
     for fixture in range(len(state.fixture_room)):
@@ -72,7 +104,7 @@ def build_house(state: World, dials: WorldDials) -> None:
         state.thing_room[thing] = state.thing_fixture[thing] = NOTHING
     _grow_tree(state, dials)
     _add_loops(state, dials)
-    state.room = below(state, dials.rooms)
+    state.room = nth(state.rooms, below(state, dials.rooms))
     state.subject = NOTHING
 
 
@@ -106,6 +138,8 @@ def in_sight(state: World, thing: int) -> bool:
 @rule
 def _grow_tree(state: World, dials: WorldDials) -> None:
     draw_order(state, dials.rooms)  # names say nothing about the layout
+    for index in range(dials.rooms):
+        state.order[index] = nth(state.rooms, int(state.order[index]))
     state.cell[state.order[0]] = below(state, len(state.room_at))
     state.room_at[state.cell[state.order[0]]] = state.order[0]
     built = 1
@@ -124,7 +158,8 @@ def _grow_tree(state: World, dials: WorldDials) -> None:
 def _add_loops(state: World, dials: WorldDials) -> None:
     for _ in range(dials.loops):
         walls, chosen = 0, NOTHING
-        for room in range(dials.rooms):
+        for index in range(dials.rooms):
+            room = nth(state.rooms, index)
             for direction in range(2):  # north and east, to meet each wall once
                 cell = _next_cell(state, dials, room, direction)
                 if cell != NOTHING and state.room_at[cell] != state.neighbour[room, direction]:
