@@ -29,14 +29,14 @@ speed: $(VENV)/.baselines .venv-peers/.ready .venv-pogema/.ready
 	.venv-peers/bin/python -m tools.speed.text
 	$(BIN)/python -m tools.speed.pathfinding .venv-pogema/bin/python
 	$(BIN)/python -m tools.speed.training
-	$(BIN)/python -m tools.speed.rivals jax .venv-peers/bin/python
-	$(BIN)/python -m tools.speed.rivals release
+	$(BIN)/python -m tools.speed.rivals .venv-peers/bin/python
 
 docs: setup
 	$(BIN)/python -m tools.pages
 	$(BIN)/python -m tools.publish
 	$(BIN)/python -m tools.lifelong
 	$(BIN)/python -m tools.exam
+	$(BIN)/python -m tools.reliability
 	$(BIN)/python -m tools.chronicle
 
 site: setup

@@ -9,7 +9,6 @@ from __future__ import annotations
 import dataclasses
 import statistics
 import sys
-import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -26,7 +25,7 @@ from memenvs.baselines.cores import CORES
 from memenvs.baselines.networks.encoder import Encoder, Packer
 from memenvs.baselines.networks.tensors import torch_threads
 from memenvs.cli.common import print_table
-from tools.speed.turns import ENVS, EPOCHS, MINIBATCH, STEPS, TASK, WIDTH
+from tools.speed.turns import ENVS, EPOCHS, MINIBATCH, STEPS, TASK, WIDTH, timed
 
 SETTINGS = MemoryPPOSettings(
     hidden_size=WIDTH, n_envs=ENVS, n_steps=STEPS, batch_size=MINIBATCH, n_epochs=EPOCHS
@@ -65,9 +64,7 @@ def cpu_seconds(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[s
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds + 1):  # the first is a warm-up
         for name, job in jobs.items():
-            began = time.process_time()
-            job()
-            times[name].append(time.process_time() - began)
+            times[name].append(timed(job))
     return {name: statistics.median(own[1:]) for name, own in times.items()}
 
 
