@@ -5,6 +5,7 @@ The pins were taken from the release that wrote format 2. A change of defaults m
 
 import gzip
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -21,12 +22,15 @@ from memenvs.baselines.results.folders import read_folders
 from memenvs.baselines.results.published import stored_runs
 from memenvs.baselines.results.records import Results
 from memenvs.baselines.runs.resolving import recipe_phases
+from memenvs.evaluation.identity import preset_dials
 
 HERE = Path(__file__).parent
 FIELDS = ("id", "agent", "algo_name", "steps", "dials", "view", "core_options", "settings")
 FIELDS += ("mix", "curriculum", "sweep", "seed", "episodes", "tuning")
 PUBLISHED = ("quick", "coverage", "headline", "rewriting", "defaults", "defaults-v1")
 PUBLISHED += ("exam", "exam-ppo", "exam-longer", "exam-large-tasks")
+# The pinned run still had its curriculum, so it was wrong and has been trained again.
+CORRECTED = ["memenvs/ScavengerMaze-v1", "without curriculum"]
 
 
 def spelled(config):
@@ -91,9 +95,30 @@ def reports():
     return {path.relative_to(HERE).as_posix(): groups(read_folders([path])) for path in folders}
 
 
+def with_later_dials(pinned):
+    """A dial that a task has gained since counts at its id's own value."""
+
+    def whole(env_id, dials):
+        return {**preset_dials(env_id), **dials}
+
+    def key_of(found):
+        return f"{found[1]} {json.dumps(whole(found[1], json.loads(found[2])), sort_keys=True)}"
+
+    if isinstance(pinned, list):
+        return [*map(with_later_dials, pinned)]
+    if not isinstance(pinned, dict):
+        return pinned
+    if {"id", "dials"} <= pinned.keys():
+        return pinned | {"dials": whole(pinned["id"], pinned["dials"])}
+    return {re.sub(r"^(\S+) (\{.*\})", key_of, k): with_later_dials(v) for k, v in pinned.items()}
+
+
 @pytest.mark.parametrize(
     "pin", [plans, exams, recipes, fixtures, published, reference_agents, reports]
 )
 def test_nothing_has_moved(pin):
     pinned = json.loads(gzip.decompress((HERE / "format-2" / "pins.json.gz").read_bytes()))
-    assert with_later_dials(json.loads(json.dumps(pin()))) == with_later_dials(pinned[pin.__name__])
+    now, then = json.loads(json.dumps(pin())), pinned[pin.__name__]
+    if pin is reference_agents:
+        now, then = ([row for row in rows if row[:2] != CORRECTED] for rows in (now, then))
+    assert with_later_dials(now) == with_later_dials(then)
