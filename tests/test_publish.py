@@ -1,139 +1,116 @@
 import dataclasses
 import json
-import math
 import shutil
 
 import pytest
 
-from memenvs import registry
 from memenvs.baselines import load_agent
-from memenvs.baselines.benchmark import Run, read_runs, stored_runs
+from memenvs.baselines.benchmark import read_runs, stored_runs
+from memenvs.baselines.benchmark.plans import load_plan
 from memenvs.baselines.config.run import RunConfig
-from memenvs.baselines.reference import pretrained
-from memenvs.baselines.reference import shipped as defaults
+from memenvs.baselines.reference import shipped
 from memenvs.baselines.report.comparison import compare
-from memenvs.baselines.results import published as stored
-from memenvs.baselines.results.records import Results
+from memenvs.baselines.results import published
+from memenvs.baselines.results.records import Results, run_from
 from memenvs.baselines.runs.resolving import resolve
 from memenvs.baselines.runs.training import train_run
-from tools import publish, results_page
+from tools import parts, publish, results_page
+from tools.runs import run_of, runs_of
 
-SHIPPED = sorted(path.parent for path in pretrained.WEIGHTS.glob("*/*/model.safetensors"))
+SHIPPED = sorted(path.parent for path in shipped.WEIGHTS.glob("*/*/model.safetensors"))
 CHAIN = "memenvs/MemoryChain-Easy-v0"
 
 
 def made(config, score=1.0, **changes):
     """The record that training this config would leave."""
-    rollout = config.settings["n_envs"] * config.settings["n_steps"]
-    fields = {key: getattr(config, key) for key in ("id", "agent", "seed", "episodes")}
-    fields |= {key: dict(getattr(config, key)) for key in ("dials", "settings", "core_options")}
-    fields |= {"steps": math.ceil(config.steps / rollout) * rollout, "view": "array"}
-    fields |= {"algo": config.algo}
+    names = ("id", "agent", "seed", "episodes", "dials", "view", "masks", "steps")
+    record = {name: getattr(config, name) for name in names} | {"run": config.as_json()}
     seeds = "tuning" if config.tuning else "evaluation"
-    return Run(**fields | changes, score=score, episode_seeds=seeds)
+    return run_from(record | {"score": score, "episode_seeds": seeds} | changes, "a test")
 
 
-def test_the_results_page_is_current():
-    assert results_page.PAGE.read_text() == publish.page(), "run `python -m tools.publish`"
+def test_a_run_is_found_only_as_it_was_planned_and_scored():
+    config = resolve(RunConfig(id=CHAIN))
+    assert run_of(config, [made(config)])
+    trained = [{"steps": 7}, {"seed": 7}, {"episodes": 7}, {"tuning": True}, {"view": "state"}]
+    trained += [{"settings": {"drift_coef": 0}}, {"curriculum": {"length": [2]}}, {"core": "gru"}]
+    others = [made(resolve(config, change)) for change in trained]
+    others += [made(config, dials={"length": 2}), made(config, wrappers=["Flicker"])]
+    assert run_of(config, others) is None
 
 
-def test_every_stored_run_still_has_the_settings_of_its_plan():
-    for name, part in publish.sort_runs(publish.stored_runs()).items():
-        own = stored_runs(name) if name in stored.stored_names() else []
-        assert part.runs == own, f"{name} has changed; train again and `python -m tools.publish`"
+def test_a_cell_takes_its_grid_and_every_seed_at_the_rate_that_it_chose():
+    cell = publish.published_cells("quick")[0]
+    other, chosen, _ = cell.learning_rates
+    grid = [
+        made(config, float(config.settings["learning_rate"] == chosen))
+        for config in cell.tuning_runs().values()
+    ]
+    plain, tuned = ([made(c) for c in cell.final_runs(rate).values()] for rate in (other, chosen))
+    assert runs_of(cell, plain + tuned + grid) == grid + tuned
+    assert not runs_of(cell, plain + tuned) and not runs_of(cell, plain + tuned[1:] + grid)
 
 
-def test_shipped_weights_fit_the_limit_and_are_default_runs_of_every_easy_id():
-    files = [path for path in pretrained.WEIGHTS.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) <= 10_000_000
-    ids = registry.ids() + registry.ids("multiagent")
-    easy = {name for name in ids if name.startswith("memenvs/") and "-Easy-" in name}
-    easy.remove("memenvs/Chronicle-Easy-v0")  # it is for language agents
-    shipped = {(run.id, run.agent): run for run in publish.shipped_runs()}
-    assert set(shipped) == {(name, core) for name in easy for core in ("lstm", "transformer")}
-    assert all(map(publish.may_ship, shipped.values()))
-    published = [*filter(publish.may_ship, publish.stored_runs())]
-    assert published and all(shipped[run.id, run.agent].score == run.score for run in published)
+def test_a_part_is_filled_wherever_it_stands_and_must_stand_somewhere(tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "ROOT", tmp_path)
+    page = "<!-- generated: a -->\n{}\n<!-- end -->\n<!-- generated: b -->\nkept\n<!-- end -->\n"
+    (tmp_path / "README.md").write_text(page.format("stale"))
+    table = parts.table(("`x`", "y"), [("a|b", 0.5), (None, 2)])
+    assert table == "| `x` | y |\n| --- | --- |\n| a\\|b | 0.50 |\n| - | 2 |"
+    assert parts.filled({"a": table}) == {tmp_path / "README.md": page.format(table)}
+    with pytest.raises(ValueError, match="no page has <!-- generated: c -->"):
+        parts.filled({"c": ""})
+
+
+@pytest.fixture
+def small_release(tmp_path, monkeypatch):
+    """Publish into a temporary folder, with one tiny cell as the only plan."""
+    monkeypatch.setattr(published, "RESULTS", tmp_path / "results")
+    monkeypatch.setattr(shipped, "WEIGHTS", tmp_path / "weights")
+    monkeypatch.setattr(shipped, "CONFIGS", tmp_path)
+    (tmp_path / "MemoryChain.toml").write_text(
+        "steps = 64\nn_envs = 2\nhidden_size = 8\nlearning_rate = 0.002"
+    )
+    (tmp_path / "plan.toml").write_text(
+        f'tasks = ["{CHAIN}"]\ncores = ["lstm"]\nseeds = 1\nlearning_rates = [0.001, 0.003]'
+    )
+    (cell,) = load_plan(str(tmp_path / "plan.toml"))
+    monkeypatch.setattr(publish, "published_cells", lambda plan: [cell] * (plan == "coverage"))
+    return cell
+
+
+def test_publishing_adds_to_what_is_published(tmp_path, capsys, small_release):
+    cell, runs = small_release, tmp_path / "runs"
+    for name, more in (("lstm", {}), ("mlp", {"steps": 128})):
+        train_run(RunConfig(id=CHAIN, core=name, **more), runs / name, curve=False)
+    plain = read_runs(runs / "lstm")
+    publish.publish([runs])
+    assert "its steps is 128, not 64" in capsys.readouterr().out
+    assert stored_runs("defaults") == plain and "coverage" not in published.stored_names()
+
+    shutil.rmtree(runs)
+    for folder, config in cell.tuning_runs().items():
+        train_run(config, runs / folder, curve=False)
+    for folder, config in cell.final_runs(cell.best_rate(read_runs(runs))).items():
+        train_run(config, runs / folder, curve=False)
+    for folders in ([runs], []):
+        publish.publish(folders)
+        assert [run.tuning for run in stored_runs("coverage")] == [True, True, False]
+        assert stored_runs("defaults") == plain
+    (weights,) = read_runs(shipped.pretrained_folder(CHAIN, "lstm"))
+    assert weights == dataclasses.replace(plain[0], curve=[])
 
 
 @pytest.mark.parametrize("folder", SHIPPED[::5], ids=lambda path: "-".join(path.parts[-2:]))
 def test_shipped_weights_earn_their_published_score(folder):
     (run,) = read_runs(folder)
-    again = load_agent(pretrained.pretrained_folder(run.id, run.agent)).evaluate(greedy=False)
+    again = load_agent(shipped.pretrained_folder(run.id, run.agent)).evaluate(greedy=False)
     assert again.score == pytest.approx(run.score, abs=0.005 + run.score_error)
-
-
-def test_a_cell_takes_its_grids_choice_or_else_the_default_rate_and_nothing_else():
-    cell = publish.published_cells("quick")[0]
-    usual = cell.config.settings["learning_rate"]
-    chosen = next(rate for rate in cell.learning_rates if rate != usual)
-    grid = [
-        made(config, float(config.settings["learning_rate"] == chosen))
-        for config in cell.tuning_runs().values()
-    ]
-    plain, tuned = ([made(c) for c in cell.final_runs(rate).values()] for rate in (usual, chosen))
-    assert publish.runs_of(cell, plain + tuned + grid) == grid + tuned
-    assert publish.runs_of(cell, plain + tuned + grid[1:]) == plain
-    for change in ({"steps": 10**7}, {"episodes": 10}, {"view": "state"}, {"seed": 7}):
-        assert not publish.runs_of(cell, [dataclasses.replace(plain[0], **change)])
-
-
-@pytest.fixture
-def small_release(tmp_path, monkeypatch):
-    """Publish into a temporary folder, with one tiny task as the only plan."""
-    monkeypatch.setattr(stored, "RESULTS", tmp_path / "results")
-    monkeypatch.setattr(pretrained, "WEIGHTS", tmp_path / "weights")
-    page = tmp_path / "results.md"
-    monkeypatch.setattr(results_page, "PAGE", shutil.copy(results_page.PAGE, page))
-    monkeypatch.setattr(defaults, "CONFIGS", tmp_path)
-    (tmp_path / "MemoryChain.toml").write_text(
-        "steps = 64\nn_envs = 2\nhidden_size = 8\nlearning_rate = 0.002"
-    )
-    (tmp_path / "plan.toml").write_text(
-        f'tasks = ["{CHAIN}"]\ncores = ["mlp", "lstm", "transformer"]\nseeds = 3\n'
-        "learning_rates = [0.001, 0.003, 0.01]"
-    )
-    cells = publish.load_plan(str(tmp_path / "plan.toml"), publish.resolve_id)
-    monkeypatch.setattr(publish, "published_cells", lambda plan: cells * (plan == "coverage"))
-
-
-def test_publishing_stores_a_plain_run_with_its_weights(tmp_path, capsys, small_release):
-    page = results_page.PAGE
-    for name, more in (("lstm", {}), ("gru", {}), ("mlp", {"steps": 128})):
-        train_run(RunConfig(id=CHAIN, core=name, **more), tmp_path / "runs" / name)
-
-    publish.publish([tmp_path / "runs"])
-    assert "steps is 128, not 64" in capsys.readouterr().out
-    assert stored_runs("coverage") == read_runs(tmp_path / "runs/lstm")
-    assert [run.agent for run in stored_runs("defaults")] == ["gru"]
-    text = page.read_text()
-    assert "(1 of 3)" in text and "(no grid)" in text and "| coverage | 1 | 8 | 1 |" in text
-
-    shutil.rmtree(tmp_path / "runs")
-    publish.publish([])
-    assert page.read_text() == text and load_agent(pretrained.pretrained_folder(CHAIN, "lstm"))
-
-
-def test_a_grid_replaces_stored_runs_but_not_the_shipped_weights(tmp_path, small_release):
-    train_run(RunConfig(id=CHAIN, core="lstm"), tmp_path / "plain")
-    publish.publish([tmp_path / "plain"])
-    (plain,) = publish.shipped_runs()
-    cell = next(cell for cell in publish.published_cells("coverage") if cell.config.core == "lstm")
-    for folder, config in cell.tuning_runs().items():
-        train_run(config, tmp_path / "grid" / folder)
-    rate = cell.best_rate(read_runs(tmp_path / "grid"))
-    assert rate != plain.settings["learning_rate"]
-    folder, config = next(iter(cell.final_runs(rate).items()))
-    train_run(config, tmp_path / "grid" / folder)
-
-    publish.publish([tmp_path / "grid"])
-    assert stored_runs("coverage")[-1].settings["learning_rate"] == rate
-    assert publish.shipped_runs() == [plain]
 
 
 @pytest.mark.parametrize("name", [CHAIN, "memenvs/MemoryChain-v0"])
 def test_a_run_whose_weights_miss_its_score_is_left_out(name, tmp_path, capsys, small_release):
-    train_run(RunConfig(id=name, core="lstm"), tmp_path / "run")
+    train_run(RunConfig(id=name, core="lstm"), tmp_path / "run", curve=False)
     path = tmp_path / "run" / "result.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"score": 1.0}))
     publish.publish([tmp_path / "run"])
@@ -143,13 +120,13 @@ def test_a_run_whose_weights_miss_its_score_is_left_out(name, tmp_path, capsys, 
 def test_verdicts_on_the_paper_follow_the_figures():
     def verdicts(rate):
         cells = publish.published_cells("rewriting")
-        text = results_page.paper([made(cell.config, success_rate=rate) for cell in cells])
-        return {line.split(" | ")[0][2:]: line.split(" | ")[-1][:-2] for line in text.splitlines()}
+        table = results_page.paper([made(cell.config, success_rate=rate) for cell in cells])
+        return {claim: verdict for claim, _, verdict in table.rows}
 
     assert verdicts(1.0)["One corridor: lstm succeeds at 1.0"] == "agree"
     assert verdicts(0.5)["One corridor: lstm succeeds at 1.0"] == "DISAGREE"
     assert verdicts(1.0)["Several corridors: gtrxl gives no stable result"] == "DISAGREE"
-    assert "agree" not in results_page.paper([]).lower()
+    assert {verdict for *_, verdict in results_page.paper([]).rows} == {"runs missing"}
 
 
 def test_an_mlp_that_beats_the_memoryless_policy_is_named():

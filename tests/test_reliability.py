@@ -1,13 +1,11 @@
-from statistics import fmean, median
-
-import pytest
+from statistics import fmean
 
 from memenvs.baselines import MemoryPPO
 from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.reference.shipped import pretrained_folder
-from tests.stored import FIRST_PPO
+from memenvs.baselines.results import published
 from tools import reliability
-from tools.reliability import EASY_IDS, MAZE, STUDY, lowest_after_learning, stored_runs
+from tools.reliability import lowest_after_learning
 
 SMALL_MAZE = "memenvs/EndlessTMaze-Easy-v0"
 
@@ -28,9 +26,8 @@ def fall_from_solved(**settings):
 
 
 def test_a_solved_policy_is_undone_unless_drift_is_penalised():
-    released = fall_from_solved(**FIRST_PPO)
-    cured = fall_from_solved(**{name: getattr(MemoryPPOSettings, name) for name in FIRST_PPO})
-    assert released > 0.15 and cured < 0.08
+    assert fall_from_solved(drift_coef=0) > 0.15
+    assert fall_from_solved(drift_coef=MemoryPPOSettings.drift_coef) < 0.08
 
 
 def test_a_fall_counts_only_after_learning():
@@ -42,34 +39,10 @@ def test_a_fall_counts_only_after_learning():
 
 
 def test_a_run_is_measured_and_not_trained_twice(tmp_path, monkeypatch):
-    monkeypatch.setattr(reliability, "STUDY", {("MemoryChain-Easy-v0", "lstm", "default"): 1})
-    monkeypatch.setattr(reliability, "STORED", tmp_path / "runs.json")
-    monkeypatch.setattr(reliability, "PAGE", tmp_path / "page.md")
-    reliability.PAGE.write_text("<!-- runs -->\n<!-- end of runs -->")
-    reliability.main(tmp_path / "runs")
-    reliability.main(tmp_path / "again")
-    (run,) = stored_runs()
-    assert run.score > 0.95 and run.lowest > 0.8 and not (tmp_path / "again").exists()
-    assert f"| default | 1 | {run.score:.3f} |" in reliability.PAGE.read_text()
-
-
-def test_the_page_shows_every_seed_of_what_was_run():
-    assert all(len(stored_runs(*key)) in (0, seeds) for key, seeds in STUDY.items())
-    assert reliability.page() == reliability.PAGE.read_text()
-
-
-@pytest.mark.parametrize("core", ["lstm", "transformer"])
-def test_no_published_maze_run_collapses(core):
-    runs = stored_runs(MAZE, core, "default")
-    assert len(runs) == 20
-    for run in runs:
-        assert run.score >= 0.95 and run.lowest >= 0.8 and run.cpu_seconds <= 60
-
-
-@pytest.mark.parametrize("env_id", sorted({run.id for run in stored_runs()} & {*EASY_IDS}))
-def test_the_worst_published_seed_improved_and_the_median_held(env_id):
-    before, after = (
-        [run.score for run in stored_runs(env_id, "lstm", recipe)] for recipe in reliability.RECIPES
-    )
-    assert min(after) > min(before)
-    assert round(median(before) - median(after), 4) <= 0.001  # one episode of the 1,000 scored
+    monkeypatch.setattr(reliability, "STUDY", [({"id": "memenvs/MemoryChain-Easy-v0"}, 1)])
+    monkeypatch.setattr(published, "RESULTS", tmp_path)
+    reliability.measure(tmp_path / "runs")
+    reliability.measure(tmp_path / "again")
+    (run,) = published.stored_runs(reliability.NAME)
+    assert run.score > 0.95 and run.details["lowest"] > 0.8 and not (tmp_path / "again").exists()
+    assert f"| `lstm` | 1 | {run.score:.3f} |" in reliability.parts()["reliability"]

@@ -33,6 +33,10 @@ def score(env_id: str, name: str = agents.REFERENCE) -> float | None:
     return median(run.score for run in own) if own else None
 
 
+def shipped_score(env_id: str) -> float | None:
+    return next((run.score for run in runs(env_id, agents.REFERENCE) if run.seed == 0), None)
+
+
 def closed(env_id: str, value: float) -> float:
     """The share of the gap from memoryless to solver."""
     ends = _stored()[1][env_id]

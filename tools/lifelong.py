@@ -6,36 +6,36 @@ the stored lives. `--tune` scores every candidate of the stored search again.
 
 from __future__ import annotations
 
-import io
+import dataclasses
 import json
 import os
-import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean, median
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import tyro
-from PIL import Image
 
 import memenvs
-from memenvs.baselines.lifelong import run_method
+from memenvs.baselines.benchmark import run_lives
+from memenvs.baselines.lifelong import write_datasets
 from memenvs.baselines.report.drawing import house_style
 from memenvs.baselines.report.life_figures import life_figures
 from memenvs.baselines.report.lives import scaled_performance, task_scales
+from memenvs.baselines.results.published import LIVES, publish, stored_runs
+from memenvs.baselines.results.records import References, Results, Run
+from memenvs.evaluation.certificate import PLAYERS
 from memenvs.lifelong import Life, life_metrics, load_life, make_suite
 from memenvs.lifelong.life import LIFE_FILE, life_record
-from memenvs.support.files import read_json, write_atomically, write_json
-from tools.pages import ROOT, table
+from memenvs.support.files import write_atomically
+from memenvs.support.migrations import newest
+from tools.palette import paletted
+from tools.parts import ROOT, filled, table, write
 
-STORED = ROOT / "baselines" / "reference" / "lifelong"
-TUNING = STORED / "tuning.json"
-CERTIFICATES = STORED / "Skills" / "certificates.json"
-PAGE = ROOT / "docs" / "lifelong-results.md"
+TUNING, CERTIFICATES = "studies/lifelong-tuning", "studies/skills-certificates"
 PICTURE = ROOT / "assets" / "lifelong.png"
 SEEDS = (0, 1, 2)
-TUNING_FLAGS: dict[str, Any] = {"seed": 100, "tuning": True, "episodes": 50, "curve_points": 1}
 CERTIFIED_EPISODES = 300
 LEARNT = 0.8  # the score at which the table of transfer calls a task learnt
 DATASETS = "skills/task-{task}-v0"
@@ -61,7 +61,7 @@ class Row(NamedTuple):
         return self.method + self.variant
 
     def lives(self) -> list[Life]:
-        folders = (STORED / self.suite / f"{self.folder}-{seed}" for seed in SEEDS)
+        folders = (LIVES / self.suite / f"{self.folder}-{seed}" for seed in SEEDS)
         return [load_life(folder) for folder in folders if folder.exists()]
 
 
@@ -100,55 +100,50 @@ def row_of(name: str, method: str) -> Row:
     return next(row for row in TABLES[name] if row.method == method)
 
 
-def publish(runs: Path, name: str, row: Row, seed: int) -> None:
-    """Run one life, and store its record on one line, with scores of four decimals."""
-    if name == "offline":
-        _write_datasets(runs / "datasets")
-    own, expert = Path(row.suite, f"{row.folder}-{seed}"), runs / row.suite / f"experts-{seed}"
-    compared = name != "offline" and row.method != "experts" and expert.exists()
-    experts = [expert] if compared else []
-    life = run_method(
-        row.suite, row.method, seed=seed, out=runs / own, experts=experts, **row.flags
-    )
-    print(f"{own}: {life.metrics['average_performance']:.2f}, {life.cpu_seconds:.0f} s", flush=True)
+def lived(suite: str, method: str, seed: int, out: Path, **flags: Any) -> Life:
+    if failures := run_lives(suite, method, out, seeds=[seed], report=False, **flags):
+        raise ValueError(f"{method} on {suite} failed: {min(failures.values())}")
+    return load_life(out / f"{method}-{seed}")
+
+
+def publish_life(runs: Path, row: Row, seed: int) -> None:
+    """Store its record on one line, with scores of four decimals."""
+    expert = runs / row.suite / f"experts-{seed}"
+    compared = row not in TABLES["offline"] and row.method != "experts" and expert.exists()
+    out, experts = runs / (row.suite + row.variant), [expert] * compared
+    life = lived(row.suite, row.method, seed, out, experts=experts, **row.flags)
     for scores in (*life.scores, *(point for curve in life.curves for point in curve.scores)):
         scores[:] = [round(score, 4) for score in scores]
     life.episodes = []
     life.metrics |= {key: value for key, value in life_metrics(life).items() if value is not None}
-    record = json.dumps(life_record(life), separators=(",", ":"), allow_nan=False)
-    write_atomically(STORED / own / LIFE_FILE, record + "\n")
-
-
-def _write_datasets(folder: Path) -> None:
-    from memenvs.baselines.lifelong import write_datasets
-
-    os.environ["MINARI_DATASETS_PATH"] = str(folder.resolve())
-    if not (folder / DATASETS.format(task=DATA["tasks"] - 1) / "data").exists():
-        write_datasets("Skills", DATASETS, overwrite=True, **DATA)
+    stored = {"format_version": newest("life"), **life_record(life)}
+    record = json.dumps(stored, separators=(",", ":"), allow_nan=False)
+    write_atomically(LIVES / row.suite / f"{row.folder}-{seed}" / LIFE_FILE, record + "\n")
 
 
 def certify() -> None:
-    found = [
-        memenvs.certify(t.id, CERTIFIED_EPISODES, **t.dials) for t in make_suite("Skills").tasks
-    ]
-    ladders = [{player: round(score, 4) for player, score in one.players.items()} for one in found]
-    write_json(CERTIFICATES, {"format_version": 1, "tasks": ladders})
-
-
-def seed_of(candidate: Mapping[str, Any]) -> int:
-    return int(candidate.get("seed", TUNING_FLAGS["seed"]))
+    runs = []
+    for task in make_suite("Skills").tasks:
+        scores = memenvs.certify(task.id, CERTIFIED_EPISODES, **task.dials).players
+        ends = cast(References, {name: scores[name] for name in PLAYERS})
+        played = Run(id=task.id, agent="", score=0, episodes=CERTIFIED_EPISODES, references=ends)
+        runs += [
+            dataclasses.replace(played, dials={**task.dials}, agent=name, score=score)
+            for name, score in scores.items()
+        ]
+    publish(CERTIFICATES, Results(runs))
 
 
 def tune_again() -> None:
-    search = read_json(TUNING)
-    for one in search["candidates"]:
-        flags = TUNING_FLAGS | {"masks": one["suite"] == "Mixed", "options": one["options"]}
-        flags["seed"] = seed_of(one)
+    """A candidate is a run whose id is the suite, and whose agent is the method."""
+    runs = stored_runs(TUNING)
+    for place, run in enumerate(runs):
+        flags: dict[str, Any] = {"tuning": True, "episodes": run.episodes, "curve_points": 1}
+        flags |= {"masks": run.masks, "options": run.options}
         with tempfile.TemporaryDirectory() as folder:
-            one["score"] = round(
-                merit(run_method(one["suite"], one["method"], out=folder, **flags)), 3
-            )
-        write_json(TUNING, search)
+            life = lived(run.id, run.agent, run.seed or 0, Path(folder), **flags)
+        runs[place] = dataclasses.replace(run, score=round(merit(life), 3))
+        publish(TUNING, Results(runs))
 
 
 def merit(life: Life) -> float:
@@ -249,44 +244,16 @@ def routing_table() -> str:
 
 
 def certificates_table() -> str:
-    ladders = read_json(CERTIFICATES)["tasks"]
+    runs = stored_runs(CERTIFICATES)
     players = ("random", "memoryless", "last_four_steps", "one_box", "commonest", "solver")
-    rows = [(f"`{player}`", spread([ladder[player] for ladder in ladders])) for player in players]
+    rows = [(f"`{p}`", spread([run.score for run in runs if run.agent == p])) for p in players]
     return table(("Player", "Score: mean and range over the tasks"), rows)
 
 
-def tuning_table() -> str:
-    rows = [
-        (
-            one["suite"],
-            f"`{one['method']}`",
-            ", ".join(f"{name}={value}" for name, value in one["options"].items()),
-            seed_of(one),
-            one["score"],
-        )
-        for one in read_json(TUNING)["candidates"]
-    ]
-    return table(("Suite", "Method", "Candidate", "Seed", "Score"), rows)
-
-
-def page() -> str:
-    """The page with its tables made from what is stored."""
-    tables = {name: methods_table(name) for name in ("Skills", "offline", "Fetch")}
+def parts() -> dict[str, str]:
     makers = (mixed_table, buffers_table, transfer_table, routing_table, certificates_table)
-    tables |= {make.__name__.removesuffix("_table"): make() for make in (*makers, tuning_table)}
-    marked = r"(?s)<!-- table: (\w+) -->\n.*?<!-- end -->"
-    return re.sub(
-        marked,
-        lambda found: f"<!-- table: {found[1]} -->\n\n{tables[found[1]]}\n\n<!-- end -->",
-        PAGE.read_text(),
-    )
-
-
-def draw() -> None:
-    """The report's figure of Skills, in few enough colours to ship."""
-    lives = [life for name in ("Skills", "buffers") for _, own in _published(name) for life in own]
-    with house_style(), Image.open(io.BytesIO(life_figures(lives)["lives"].png)) as picture:
-        picture.convert("RGB").quantize(64, Image.Quantize.FASTOCTREE).save(PICTURE, optimize=True)
+    tables = {make.__name__.removesuffix("_table"): make() for make in makers}
+    return tables | {name: methods_table(name) for name in ("Skills", "offline", "Fetch")}
 
 
 def main(runs: tyro.conf.Positional[Path | None] = None, tune: bool = False) -> None:
@@ -294,12 +261,16 @@ def main(runs: tyro.conf.Positional[Path | None] = None, tune: bool = False) -> 
         tune_again()
     if runs is not None:
         certify()
+        os.environ["MINARI_DATASETS_PATH"] = str((runs / "datasets").resolve())
+        if not (runs / "datasets" / DATASETS.format(task=DATA["tasks"] - 1) / "data").exists():
+            write_datasets("Skills", DATASETS, overwrite=True, **DATA)
         for seed in SEEDS:
-            for name, rows in TABLES.items():
-                for row in rows:
-                    publish(runs, name, row, seed)
-        draw()
-    PAGE.write_text(page())
+            for row in (row for rows in TABLES.values() for row in rows):
+                publish_life(runs, row, seed)
+        shown = [life for row in (*TABLES["Skills"], *TABLES["buffers"]) for life in row.lives()]
+        with house_style():
+            write_atomically(PICTURE, paletted(life_figures(shown)["lives"].png))
+    write(filled(parts()))
 
 
 if __name__ == "__main__":

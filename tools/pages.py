@@ -158,7 +158,7 @@ def task_table() -> str:
             default.task.family,
             _one_line(sections(default.task)["Question"]),
             stored[default.id]["memoryless"],
-            agents_page.score(default.id),
+            agents_page.shipped_score(default.id),
             stored[default.id]["solver"],
         )
         for name, (_, default, _) in tasks().items()
@@ -182,7 +182,7 @@ def probe_table() -> str:
             f"`{ladder.dial}`, {ladder.rungs[0]} to {ladder.rungs[-1]}",
         )
         for name, (_, default, _) in tasks().items()
-        if (ladder := default.task.ladder)
+        if default.task.family == "probe" and (ladder := default.task.ladder)
     ]
     return table(("Probe", "Question", "Ladder"), rows)
 

@@ -2,79 +2,54 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from statistics import fmean
 
+from memenvs.baselines.benchmark.plan_files import plan_names
+from memenvs.baselines.reference.shipped import WEIGHTS
 from memenvs.baselines.report import tables
 from memenvs.baselines.report.comparison import Comparison, compare
 from memenvs.baselines.report.markup import ABSENT, Table, markdown_table, number
 from memenvs.baselines.report.statistics import standard_error
-from memenvs.baselines.results.published import version_for
-from memenvs.baselines.results.records import Results, Run
+from memenvs.baselines.results.anchors import anchors
+from memenvs.baselines.results.folders import read_runs
+from memenvs.baselines.results.published import published, stored_names
+from memenvs.baselines.results.records import Run, task_of
+from tools.parts import table
 
-PAGE = Path(__file__).parents[1] / "docs" / "results.md"
-PART = re.compile(r"(<!-- results: ([\w-]+) -->\n).*?(<!-- end of results -->)", re.DOTALL)
 # Success rates with one corridor, from the paper's web page. It gives 0.5 as approximate.
 PAPER_SUCCESS = {"mlp": 0.5, "lstm": 1.0, "gtrxl": 0.5, "ffm": 1.0, "shm": 1.0}
 MARGIN = 0.1  # of success rate, within which two figures agree
 
 
-def fill(results: Mapping[str, Results], shipped: Sequence[Run]) -> str:
-    """The page, with the text between its markers made anew."""
-    found = {name: compare(part) for name, part in results.items()}
-    parts = {
-        name: (_defaults if "defaults" in name else _plan)(plan) for name, plan in found.items()
+def parts() -> dict[str, str | Table]:
+    plans = {name: compare(published(name)) for name in plan_names()}
+    defaults = {n: compare(published(n)) for n in stored_names() if n.startswith("defaults")}
+    status = [
+        (name, len(one.runs), round(sum(r.cpu_seconds or 0 for r in (*one.runs, *one.tuning)) / 60))
+        for name, one in (plans | defaults).items()
+    ]
+    seeds = [
+        (task.label, agent, ", ".join(map(number, entry.scores)), f"{entry.steps:,}")
+        for found in defaults.values()
+        for (task, agent), entry in found.entries.items()
+    ]
+    return {
+        **{name: _plan(found) for name, found in plans.items()},
+        "status": table(("Name", "Runs", "CPU minutes, with tuning"), status),
+        "defaults": table(("Task", "Agent", "Score of each seed, from 0", "Steps"), seeds),
+        "paper": paper(plans["rewriting"].runs),
+        "memoryless": memoryless([*plans.values(), *defaults.values()]),
+        "weights": _weights(read_runs(WEIGHTS)),
     }
-    parts["status"] = _status(found)
-    parts["paper"] = paper(found["rewriting"].runs)
-    parts["memoryless"] = memoryless([*found.values()])
-    for name, version in (("weights", "-v0"), ("weights-v1", "-v1")):
-        beside = results["coverage" if version == "-v0" else f"defaults{version}"].runs
-        own = [run for run in shipped if run.id.endswith(version)]
-        parts[name] = _weights(own, version_for(beside))
-    return PART.sub(lambda part: f"{part[1]}{parts[part[2]]}\n{part[3]}", PAGE.read_text("utf-8"))
-
-
-def _status(found: Mapping[str, Comparison]) -> str:
-    rows = []
-    for name, plan in found.items():
-        runs, entries = plan.runs, plan.entries.values()
-        missing = sum(entry.missing for entry in entries)
-        untuned = sum(len(entry.runs) for entry in entries if not entry.tuned)
-        minutes = sum(run.cpu_seconds or 0 for run in (*runs, *plan.tuning)) / 60
-        rows.append([name, str(len(runs)), str(missing), str(untuned), f"{minutes:.0f}"])
-    header = ["Name", "Runs published", "Runs missing", "Published without a grid", "CPU minutes"]
-    caption = "CPU minutes are the training time of what is published, tuning runs included."
-    return markdown_table(Table("", "", caption, header, rows))
 
 
 def _plan(found: Comparison) -> str:
-    if not found.runs:
-        return "**No run of this plan is published.**"
-    ranked = [tables.ranking(found)] if len(found.common()[0]) > 1 else []
-    shown = [tables.scores(found), *ranked, tables.training(found), tables.costs(found)]
-    return "\n\n".join(markdown_table(tables.fitted(table)) for table in shown)
+    shown = [tables.scores(found), *tables.rankings(found), tables.training(found)]
+    return "\n\n".join(markdown_table(tables.fitted(one)) for one in shown if one.rows)
 
 
-def _defaults(found: Comparison) -> str:
-    rows = [
-        [
-            task.label,
-            agent,
-            ", ".join(f"{run.seed}: {number(run.score)}" for run in entry.runs),
-            f"{entry.steps:,}",
-            f"{fmean(run.cpu_seconds or 0 for run in entry.runs):.0f}",
-        ]
-        for (task, agent), entry in found.entries.items()
-    ]
-    header = ["Task", "Agent", "Seed: score", "Steps", "CPU s per run"]
-    caption = "No learning-rate grid was run for these."
-    return markdown_table(Table("", "", caption, header, rows)) if rows else "**None.**"
-
-
-def paper(runs: Sequence[Run]) -> str:
+def paper(runs: Sequence[Run]) -> Table:
     """The paper's findings beside our success rates, with a verdict by a stated rule."""
 
     def success(agent: str, corridors: int, *uniform: bool) -> float | None:
@@ -121,7 +96,7 @@ def paper(runs: Sequence[Run]) -> str:
         f"they say which; several corridors are five. Rates within {MARGIN} count as equal, and "
         f"an agent works, or is stable, from {1 - MARGIN}."
     )
-    return markdown_table(Table("", "", caption, ["The paper", "Ours", "We"], rows))
+    return Table("", "", caption, ["The paper", "Ours", "We"], rows)
 
 
 def memoryless(plans: Sequence[Comparison]) -> str:
@@ -144,11 +119,11 @@ def memoryless(plans: Sequence[Comparison]) -> str:
     )
 
 
-def _weights(runs: Sequence[Run], version: int) -> str:
-    if not runs:
-        return "**No weights ship with this release.**"
-    found = compare(Results([*runs]), version)
-    table = tables.scores(found)
-    rows = [[cell.partition(" (1)")[0] for cell in row] for row in table.rows]
-    caption = "The score of each shipped agent." + tables.version_note(found)
-    return markdown_table(Table("", "", caption, table.header, rows))
+def _weights(runs: Sequence[Run]) -> str:
+    cores, scores = sorted({run.agent for run in runs}), {(r.id, r.agent): r.score for r in runs}
+    rows = [
+        (task.label, *(scores.get((task.id, core)) for core in cores), ends.memoryless, ends.solver)
+        for task in dict.fromkeys(map(task_of, runs))
+        if (ends := anchors(task))
+    ]
+    return table(("Task", *cores, "Memoryless", "Solver"), rows)

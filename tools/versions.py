@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from memenvs import registry
+from memenvs.baselines.results.records import Run
 from memenvs.support.files import read_json
-from memenvs.support.records import convert
 from tools import scores
 from tools.parts import table
+from tools.runs import stored
 
-ATTACKS = scores.FILE.with_name("last_four.json")
+ATTACKS = "studies/last-four"
 MOST_CLOSED = 0.6  # of the gap, by each of the three, on a default or Hard id
 HEADER = ("Id", "Shortcut on `-v0`", "Shortcut", "Its repair", "Last four", "Best other control")
 # For each task, the control that beat version 0, and the obvious repair of it.
@@ -20,25 +20,6 @@ SHORTCUTS = {
     "WordLearning": ("moving_average", "gated_average"),
     "ScavengerMaze": ("signposts", "stopwatch"),
 }
-
-
-@dataclass(frozen=True)
-class Attack:
-    """What `tools.last_four` scored, and how it was trained."""
-
-    score: float
-    teacher: str
-    sampled: bool
-    steps: int
-    updates: int
-    episodes: int
-    cpu_seconds: int
-
-
-@dataclass(frozen=True)
-class Attacks:
-    ids: dict[str, Attack]
-    format_version: int = 1
 
 
 class Closed(NamedTuple):
@@ -52,23 +33,26 @@ class Closed(NamedTuple):
 
 
 def later_ids() -> list[str]:
-    return [env_id for env_id in scores.built_in_ids() if registry.entry(env_id).version]
+    entries = map(registry.entry, scores.built_in_ids())
+    return [entry.id for entry in entries if entry.version == 1 and entry.name in SHORTCUTS]
 
 
-def attacks() -> dict[str, Attack]:
-    return convert(read_json(ATTACKS), Attacks, ATTACKS).ids
+def attack_score(run: Run) -> float:
+    """Greedy or sampled, whichever did better on the tuning seeds."""
+    return (run.greedy_score or 0.0) if run.details["greedy"] else run.score
 
 
 def closed(env_id: str) -> Closed:
-    stored = read_json(scores.FILE)["scores"]
+    ends = read_json(scores.FILE)["scores"]
 
     def shares(one: str, **more: float) -> dict[str, float]:
-        low, high, controls = (stored[one][key] for key in ("memoryless", "solver", "controls"))
+        low, high, controls = (ends[one][key] for key in ("memoryless", "solver", "controls"))
         return {name: (score - low) / (high - low) for name, score in (controls | more).items()}
 
     shortcut, repair = SHORTCUTS[registry.entry(env_id).name]
     before = shares(f"{env_id.rpartition('-v')[0]}-v0")[shortcut]
-    now = shares(env_id, last_four=attacks()[env_id].score)
+    (attack,) = (run for run in stored(ATTACKS) if run.id == env_id)
+    now = shares(env_id, last_four=attack_score(attack))
     return Closed(before, now.pop(shortcut), now.pop(repair), now.pop("last_four"), now)
 
 

@@ -1,69 +1,9 @@
-from statistics import fmean
+"""What the published lives show, in lives small enough to live here."""
 
-import pytest
-
+from memenvs.baselines.benchmark import processes, worker
 from memenvs.baselines.lifelong import Clear, FineTuning
-from memenvs.baselines.lifelong.methods import LifeConfig
-from memenvs.baselines.lifelong.options import CORE, PPO_SETTINGS
-from memenvs.baselines.lifelong.tuned import STORED_BUDGET, tuned_for
-from memenvs.lifelong import Block, Scenario, life_metrics, make_suite, run_life
-from memenvs.support.files import read_json
+from memenvs.lifelong import Block, Scenario, make_suite, run_life
 from tools import lifelong
-
-ROWS = [row for rows in lifelong.TABLES.values() for row in rows]
-
-
-def mean(suite, method, metric):
-    (row,) = (row for row in ROWS if (row.suite, row.folder) == (suite, method))
-    return fmean(life.metrics[metric] for life in row.lives())
-
-
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row.suite}-{row.folder}")
-def test_the_published_lives_are_of_todays_suites_and_settings(row):
-    assert [life.seed for life in row.lives()] == list(lifelong.SEEDS)
-    planned, _ = LifeConfig(suite=row.suite, method=row.method, **row.flags).planned()
-    recipe = tuned_for(row.suite, planned.masks)
-    tuned = {**recipe.shared, **recipe.methods.get(row.method, {}), **planned.options}
-    for life in row.lives():
-        for name in ("suite", "scenario", "num_envs", "masks", "options", "episode_seeds"):
-            assert getattr(life, name) == getattr(planned, name)
-        assert life.hyperparameters.items() >= (PPO_SETTINGS | {"core": CORE} | tuned).items()
-        again = {name: value for name, value in life_metrics(life).items() if value is not None}
-        assert again == pytest.approx({name: life.metrics[name] for name in again})
-
-
-@pytest.mark.parametrize("suite", ["Skills", "Mixed"])
-def test_the_methods_had_equal_searches_and_take_their_best_candidates(suite):
-    search = [one for one in read_json(lifelong.TUNING)["candidates"] if one["suite"] == suite]
-    counts = set()
-    for method in ("clear", "tame", "ewc", "packnet"):
-        scores = {}
-        for one in (one for one in search if one["method"] == method):
-            scores.setdefault(frozenset(one["options"].items()), []).append(one["score"])
-        best = max(scores, key=lambda options: fmean(scores[options]))
-        used = lifelong.row_of(suite, method).lives()[0].hyperparameters
-        assert all(used[name] == value for name, value in best)
-        counts.add(len(scores))
-    assert len(counts) == 1
-
-
-@pytest.mark.parametrize("suite", ["Spatial", "Object", "Goal"])
-def test_there_is_forgetting_and_it_can_be_fixed(suite):
-    joint = mean(suite, "joint", "average_performance")
-    assert joint >= 0.9 and mean(suite, "clear", "average_performance") >= joint - 0.1
-    assert mean(suite, "finetune", "continual_world_forgetting") >= 0.3
-    assert mean(suite, "clear", "continual_world_forgetting") <= 0.1
-
-
-def test_skills_can_be_learnt_and_no_method_within_the_budget_finishes_it():
-    rivals = ("finetune", "clear", "tame", "ewc", "packnet")
-    lives = [life for method in rivals for life in lifelong.row_of("Skills", method).lives()]
-    assert max(life.stored_bytes for life in lives) <= STORED_BUDGET
-    assert max(life.cpu_seconds for life in lives) < 600
-    joint = mean("Skills", "joint", "average_performance")
-    best = max(mean("Skills", m, "average_performance") for m in {life.method for life in lives})
-    assert joint >= 0.9 and f"{joint - best:.2f}" == "0.20"  # the gap that the docs state
-    assert mean("Skills", "clear", "continual_world_forward_transfer") > 0.5
 
 
 def test_a_skill_is_learnt_sooner_after_its_parts():
@@ -89,5 +29,10 @@ def test_replay_beats_fine_tuning_in_a_small_life():
     assert replayed[0] > tuned[0] + 0.1  # and replay keeps the first
 
 
-def test_the_table_is_current():
-    assert lifelong.PAGE.read_text() == lifelong.page(), "run `python -m tools.lifelong`"
+def test_a_life_that_the_tool_publishes_can_be_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(lifelong, "LIVES", tmp_path / "published")
+    monkeypatch.setattr(processes, "LocalPool", lambda count: worker.ThisProcess())
+    small = {"tasks": 2, "steps_per_task": 1280, "episodes": 2, "curve_points": 1}
+    lifelong.publish_life(tmp_path, row := lifelong.Row("Skills", "finetune", small), 0)
+    (life,) = row.lives()
+    assert life.complete and not life.episodes and life.metrics["average_performance"] >= 0

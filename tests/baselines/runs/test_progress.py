@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memenvs.baselines.runs import progress
+from memenvs.baselines.config import progress
 from memenvs.cli import main
 
 
