@@ -14,9 +14,9 @@ import gymnasium as gym
 import memenvs
 from memenvs import registry
 from memenvs.engine.columns import Parts
+from memenvs.engine.ladders import Ladder
 from memenvs.engine.manual import DIAL_COLUMNS, dial_rows, remembers, sections
 from memenvs.engine.setup import Setup
-from memenvs.engine.task import Ladder
 from memenvs.engine.words import join
 from memenvs.evaluation.certificate import Certificate
 from memenvs.support.files import read_json

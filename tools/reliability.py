@@ -11,6 +11,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ PLAIN = {"name": "lstm-plain", "settings": {"drift_coef": 0.0, "muon_scale": 0.0
 MAZE = "memenvs/EndlessTMaze-v0"
 EASY_IDS = [f"memenvs/{name}-Easy-v0" for name in ("Fetch", "StaleFacts", "WordLearning")]
 # The keywords of a run, and how many seeds it gets.
-STUDY = [
+STUDY: list[tuple[Mapping[str, Any], int]] = [
     ({"id": MAZE, "core": "transformer"}, 20),
     ({"id": MAZE, "core": "lstm"}, 20),
     ({"id": MAZE, "core": "mlp"}, 3),

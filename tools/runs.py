@@ -74,7 +74,8 @@ def train_recipes(recipes: Mapping[Path, Sequence[RunConfig]], out: Path) -> Non
 
     It works inside `out`, since a run records the path of its parent.
     """
-    first, following, shares = [], {}, {}
+    first, following = [], {}
+    shares: dict[Path, Share] = {}
     for last, phases in recipes.items():
         folders = [*(last / f"phase-{number}" for number in range(1, len(phases))), last]
         first.append(run_job(phases[0], folders[0]))

@@ -19,8 +19,8 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from memenvs.baselines import MemoryPPO, make_vec_env
-from memenvs.baselines.algorithms.stock import RECURRENT_PPO, stock_model
-from memenvs.baselines.config.settings import MemoryPPOSettings
+from memenvs.baselines.algorithms.stock import stock_model
+from memenvs.baselines.config.settings import RECURRENT_PPO, MemoryPPOSettings
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.networks.encoder import Encoder, Packer
 from memenvs.baselines.networks.tensors import torch_threads
