@@ -72,7 +72,7 @@ class Interface:
             return observations
         if self.is_text:
             return [_HEADING.format(task) + text for text in observations]
-        rows = np.reshape(observations, (len(observations), -1))
+        rows = np.asarray(observations).reshape(len(observations), -1)
         padded = self.blank(len(rows))
         padded[:, : rows.shape[1]] = rows
         if self.observe_task:

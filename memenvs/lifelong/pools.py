@@ -78,7 +78,7 @@ class CompiledPool(Pool):
     def reset_some(self, slots: Array, seeds: Mapping[int, int]) -> Any:
         if seeds:
             self.batch.seed(np.array(list(seeds.values()), np.uint64), list(seeds))
-        self.batch.column("outcome")[slots] = DUE
+        self.batch.column("outcome")[slots], self.batch.started = DUE, True
         some = ALL if len(slots) == self.size else slots
         return self._show(some, self.batch.look(some), ())
 

@@ -74,6 +74,7 @@ class Stream:
         self.render_mode = render_mode
         self.started = False
         self.life_steps = 0  # counts against the schedule; pinned slots add nothing
+        self.copies = 1  # separate environments that share the budget, and step together
         self.total_steps = 0
         self.log: list[EpisodeRow] | None = None  # gains every finished episode, if set
         self.observations = interface.blank(self.size)
@@ -150,7 +151,7 @@ class Stream:
             raise ResetNeeded("an episode is over or has not begun; call reset before step")
         rewards, flags, scores = self._move(slots, actions)
         self.total_steps += len(slots)
-        self.life_steps += int(np.count_nonzero(self._pins[slots] == FREE))
+        self.life_steps += self.copies * int(np.count_nonzero(self._pins[slots] == FREE))
         if self.time_limit is not None:
             late = ~self.over & ~flags[loops.ENDED] & (self._totals[:, 1] + 1 >= self.time_limit)
             flags[loops.TRUNCATED, late] = flags[loops.ENDED, late] = True
@@ -176,6 +177,11 @@ class Stream:
             self.begin(fresh)
         ended = int(np.count_nonzero(flags[loops.ENDED]))
         return Transition(self.observations, rewards, flags, scores, ended)
+
+    def lone(self) -> tuple[int, TaskSlots, bool]:
+        """For a stream of one slot: its task, that task's pool, and whether it is pinned."""
+        task = self.tasks.item()
+        return task, self._pools[task], self._pins.item() != FREE
 
     def begin_ended(self) -> Callable[[int], Any]:
         """As `Pool.begin_ended`."""

@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import hashlib
 import pickle
@@ -159,3 +160,44 @@ def test_refusals_change_nothing():
 def test_a_wrong_dial_is_named(dial):
     with pytest.raises(ValueError, match=next(iter(dial))):
         gym.make(ID, **dial)
+
+
+def _life(**keywords):
+    return gym.make("memenvs:memenvs/LifelongSkills-v0", tasks=3, steps_per_task=400, **keywords)
+
+
+@pytest.mark.parametrize("kind", ["sync", "async", "dummy", "given"])
+def test_the_budget_is_shared_under_every_kind_of_vector_environment(kind):
+    def tasks(step):
+        return [list(step(np.zeros(2, int))) for _ in range(300)]
+
+    def play(envs):
+        envs.reset(seed=0)
+        with contextlib.closing(envs):
+            return tasks(lambda actions: envs.step(actions)[-1]["task"])
+
+    modes = {"autoreset_mode": AutoresetMode.SAME_STEP}
+    expected = play(gym.make_vec(_life().spec.id, 2, tasks=3, steps_per_task=400, **modes))
+    assert expected[190] == [0, 0] and expected[-1] == [1, 1]
+    if kind == "sync":
+        assert play(gym.vector.SyncVectorEnv([_life] * 2, **modes)) == expected
+    elif kind == "async":
+        assert play(gym.vector.AsyncVectorEnv([_life] * 2, context="fork", **modes)) == expected
+    elif kind == "given":
+        envs = gym.vector.SyncVectorEnv([lambda: _life(copies=1)] * 2, **modes)
+        assert play(envs)[-1] == [0, 0]
+    else:
+        from stable_baselines3.common.vec_env import DummyVecEnv
+
+        envs = DummyVecEnv([_life] * 2)
+        envs.reset()
+        assert tasks(lambda actions: [i["task"] for i in envs.step(actions)[-1]])[-1] == [1, 1]
+
+
+@pytest.mark.filterwarnings("ignore:.*ERROR")
+def test_a_worker_that_cannot_count_its_siblings_refuses():
+    envs = gym.vector.AsyncVectorEnv(
+        [lambda: gym.make("memenvs:memenvs/LifelongSkills-v0")], context="spawn"
+    )
+    with contextlib.closing(envs), pytest.raises(ValueError, match="copies=N"):
+        envs.reset()
