@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import os
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -13,6 +15,7 @@ from gymnasium.error import ResetNeeded
 from memenvs import registry
 from memenvs.engine.batch import Batch
 from memenvs.engine.screen import Screen, render_metadata
+from memenvs.engine.seeds import training_seed
 from memenvs.engine.setup import Setup
 from memenvs.engine.state import Array
 from memenvs.engine.team import Team
@@ -22,7 +25,7 @@ require("multiagent", "pettingzoo")
 
 import pettingzoo  # noqa: E402
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper  # noqa: E402
-from pettingzoo.utils.wrappers import OrderEnforcingWrapper  # noqa: E402
+from pettingzoo.utils.env_logger import EnvLogger  # noqa: E402
 
 ByAgent = dict[str, Any]
 _BLACK_DEATH = ". SuperSuit's black_death_v3 hides endings; leave it out, as no agent leaves early"
@@ -46,6 +49,9 @@ def register_pettingzoo() -> None:
 class TeamEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
     """What `pettingzoo.make("parallel", id)` returns. All agents start and finish together."""
 
+    _pickled = (b"", 0)  # the state that was last pickled, and how often
+    _own_seed: int | None = None  # of a copy, for its next episode
+
     def __init__(
         self,
         task_id: str,
@@ -64,10 +70,34 @@ class TeamEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
         self.possible_agents = [f"agent_{member}" for member in range(team.size)]
         self.agents: list[str] = []
         self._seed: int | None = None
+        self._process = os.getpid()
         self.observation_spaces = {a: team.view.observation_space() for a in self.possible_agents}
         self.action_spaces = {a: team.view.action_space() for a in self.possible_agents}
         low, high = team.setup.task.bounds
         self.state_space = spaces.Box(low, high, (team.setup.hidden_size,), np.float32)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """SuperSuit makes its copies by pickling, and they must not all play the same episodes.
+
+        So only the first pickle of a moment keeps the stream beyond the episode in progress.
+        """
+        moment = self.batch.memory.tobytes()
+        earlier = self._pickled[1] if moment == self._pickled[0] else 0
+        self._pickled = moment, earlier + 1
+        state = vars(self) | {"_pickled": TeamEnv._pickled}
+        forked = os.getpid() * (os.getpid() != self._process)  # its siblings count as it does
+        if self.batch.started and (earlier or forked):
+            start = self._own_seed or int(self.batch.column("stream")[0])
+            state["_own_seed"] = training_seed(start, earlier, forked)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _process=os.getpid())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> TeamEnv:
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     @property
     def setup(self) -> Setup:
@@ -99,8 +129,9 @@ class TeamEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
         team = self._team if self.max_cycles == self.setup.time_limit else self._retimed()
         # PettingZoo's own tests require unknown options to be ignored.
         known = {k: v for k, v in (options or {}).items() if k in team.setup.task.options}
+        seed = self._own_seed if seed is None else seed
         observations = team.reset(seed, known)
-        self._team = team
+        self._team, self._own_seed = team, None
         if seed is not None:
             self._seed = seed
             self.__dict__.pop("np_random", None)
@@ -175,14 +206,63 @@ class TeamEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
 
 
 class _TurnByTurn(parallel_to_aec_wrapper):  # type: ignore[misc]
+    """Keeps the order of calls itself, as PettingZoo's wrapper for that is slower than a step."""
+
+    _turn = -1  # whose it is; -1 before the first reset
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        super().reset(seed, options)
+        self._turn, self._last = 0, len(self.agents) - 1
+        self._count = getattr(self.action_space(self.agents[0]), "n", np.int64(0)).item()
+
     def step(self, action: Any) -> None:
-        # The base class would store a bad action, and fail on every later turn of the last agent.
+        if not self.env.agents:
+            return self._leave(action)
+        agent, turn = self.agent_selection, self._turn
+        if type(action) is not int or not 0 <= action < self._count:
+            self.env.check_action(agent, action)  # now, so that a bad one is never stored
+        self._actions[agent] = action
+        if turn < self._last:
+            if not turn:
+                self.rewards = dict.fromkeys(self.agents, 0)
+            self._turn = turn + 1
+        else:
+            self._observations, self.rewards, *rest = self.env.step(self._actions)
+            self.terminations, self.truncations, self.infos = rest
+            self._cumulative_rewards, self._turn = dict(self.rewards), 0
+        self.agent_selection = self.possible_agents[self._turn]
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._turn < 0:
+            raise ResetNeeded("call reset before last")
         agent = self.agent_selection
-        if not (self.terminations[agent] or self.truncations[agent]):
-            self.env.check_action(agent, action)
-        super().step(action)
+        return (
+            self._observations[agent] if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
+    def observe(self, agent: str) -> Any:
+        if self._turn < 0:
+            raise ResetNeeded("call reset before observe")
+        return self._observations[agent]
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        if self._turn < 0:
+            raise ResetNeeded("call reset before agent_iter")
+        return super().agent_iter(max_iter)
+
+    def _leave(self, action: Any) -> None:
+        """After the ending, each agent takes a last turn with the action None."""
+        if self._turn < 0:
+            raise ResetNeeded("call reset before step")
+        if not self.agents:
+            return EnvLogger.warn_step_after_terminated_truncated()  # type: ignore[no-any-return]
+        self._was_dead_step(action)
 
 
 def aec_env(task_id: str, **settings: Any) -> Any:
     """What `pettingzoo.make("aec", id)` returns. The world moves when the last agent has acted."""
-    return OrderEnforcingWrapper(_TurnByTurn(TeamEnv(task_id, **settings)))
+    return _TurnByTurn(TeamEnv(task_id, **settings))

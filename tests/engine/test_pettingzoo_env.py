@@ -207,3 +207,20 @@ def test_the_time_limit_truncates_and_can_be_assigned():
         assert (outputs[-1][2]["agent_0"], outputs[-1][3]["agent_0"]) == (False, True)
     with pytest.raises(ResetNeeded):
         env.step(actions[0])
+
+
+def test_only_the_first_pickle_of_a_moment_keeps_the_stream_beyond_the_episode():
+    env = parallel("memenvs/LifelongPathfinding-Easy-v0", reveal_map=True)
+    env.reset(seed=0)
+    twins = [*(pickle.loads(pickle.dumps(env)) for _ in range(3)), copy.deepcopy(env), env]
+    assert len({repr(plain(twin.step(dict.fromkeys(env.agents, 1)))) for twin in twins}) == 1
+    first, second, third, deep, own = (plain(twin.reset()) for twin in twins)
+    assert first == deep == own != second != third != own
+    assert plain(twins[1].reset(seed=5)) == plain(env.reset(seed=5))
+
+
+def test_turns_need_a_reset_first():
+    env = aec(EASY[0])
+    for call in env.last, env.agent_iter, lambda: env.step(0), lambda: env.observe("agent_0"):
+        with pytest.raises(ResetNeeded):
+            call()

@@ -51,12 +51,13 @@ def first_observations(envs, **seed):
     return {rows.tobytes() for rows in envs.reset(**seed)[0].reshape(4, -1)}
 
 
-def test_copies_of_a_used_environment_part_ways_after_one_seeded_reset():
+@pytest.mark.parametrize("cpus", [0, 2])
+def test_copies_of_a_used_environment_play_different_episodes(cpus):
     assert len(first_observations(copies(team(reveal_map=True), count=4))) == 4
     (used := team(reveal_map=True)).reset(seed=0)
-    envs = copies(used, count=4)
-    assert len(first_observations(envs)) == 1  # a copy keeps its random stream
-    assert len(first_observations(envs, seed=0)) == len(first_observations(envs)) == 4
+    envs = copies(used, count=4, cpus=cpus)
+    assert len(first_observations(envs)) == len(first_observations(envs)) == 4
+    envs.close()
 
 
 @pytest.mark.parametrize("wrap", [lambda envs: envs, VecMonitor])
