@@ -1,7 +1,9 @@
 import copy
 import dataclasses
 import importlib
+import os
 import pickle
+import subprocess
 import sys
 import types
 from pathlib import Path
@@ -283,3 +285,37 @@ def test_the_example_learns_to_remember(monkeypatch):
         return jax_ppo.score(env, jax_ppo.train(env, key, 40), evaluation_keys(200, tuning=True))
 
     assert jax.jit(trained_score, compiler_options=QUICKLY)(KEY) > 0.8  # memoryless: at most 0.375
+
+
+def test_flax_stores_a_state_for_its_own_task_only():
+    serialization = pytest.importorskip("flax.serialization")
+    env, params = make("memenvs/EndlessTMaze-v0")
+    key = jax.random.key(0)
+    played = env.step(key, env.reset(key)[1], 0)[1], params.replace(max_steps_in_episode=9)
+    stored = serialization.to_bytes(played)
+    state, limit = serialization.from_bytes((env.reset(key)[1], params), stored)
+    assert (state.memory == played[0].memory).all() and limit == played[1]
+    other = make("memenvs/EndlessTMaze-v0", length=3)[0]
+    with pytest.raises(ValueError, match="other dials"):
+        serialization.from_bytes((other.reset(key)[1], params), stored)
+
+
+def test_another_process_knows_a_task_by_the_same_name_and_keeps_a_batch_sharded():
+    program = """
+import jax, memenvs.interop.jax
+from jax.sharding import AxisType, PartitionSpec as P
+memenvs.interop.jax.make("memenvs/EndlessTMaze-v0", length=7)
+env, _ = memenvs.interop.jax.make("memenvs/EndlessTMaze-v0", length=2)
+with jax.set_mesh(jax.make_mesh((2,), ("envs",), axis_types=(AxisType.Explicit,))):
+    batch = jax.random.split(jax.random.key(0), 4), jax.numpy.zeros(4, int)
+    keys, actions = jax.device_put(batch, P("envs"))
+    seen, *_ = jax.vmap(env.step)(keys, jax.vmap(env.reset)(keys)[1], actions)
+print(env._call._target, seen.sharding.spec[0], seen.tolist())
+"""
+    devices = {"XLA_FLAGS": "--xla_force_host_platform_device_count=2", "JAX_PLATFORMS": "cpu"}
+    said = subprocess.check_output([sys.executable, "-c", program], env=os.environ | devices)
+    env, other = (make("memenvs/EndlessTMaze-v0", length=n)[0] for n in (2, 7))
+    keys = jax.random.split(jax.random.key(0), 4)
+    seen = jax.vmap(env.step)(keys, jax.vmap(env.reset)(keys)[1], np.zeros(4, int))[0]
+    assert said.decode().strip() == f"{env._call._target} envs {seen.tolist()}"
+    assert env._call._target != other._call._target

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 import math
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numba
 import numpy as np
 
@@ -40,12 +42,15 @@ class Calls:
         self._config = layout.config
         plan = self._plan = np.zeros((), kernel.PLAN)
         plan["advance"] = address_of(setup.advance, kernel.ADVANCE)
+        compiled = [setup.advance]
         if task.mask is not None:
             masks = setup.compile(loops.from_observations, fill=task.mask)
             plan["mask"] = address_of(masks, kernel.FILL_MASKS)
+            compiled.append(masks)
         if reveals:
             hidden = setup.compile(loops.from_states, fill=task.reveal)
             plan["reveal"] = address_of(hidden, kernel.FILL_HIDDEN)
+            compiled.append(hidden)
         plan["config"] = self._config.ctypes.data
         plan["rungs"], plan["config_bytes"] = self._config.shape
         plan["observation_size"], plan["hidden_size"] = setup.observation_size, setup.hidden_size
@@ -60,7 +65,12 @@ class Calls:
         }
         self._work = compile_loop(kernel.work, "jax", {})
         work = address_of(self._work, kernel.WORK)
-        self._target = xla.register(work, plan, list(self._messages.values()))
+        # A saved executable knows only this name, so it must mean these rules in every process.
+        code = [loop.py_func.__qualname__ for loop in (*compiled, self._work)]  # type: ignore[attr-defined]
+        digest = hashlib.sha256(repr((setup.id, setup.dial_values, code)).encode())
+        digest.update(self._config.tobytes())
+        name = f"memenvs_{task.name}_{digest.hexdigest()[:24]}"
+        self._target = xla.register(name, work, plan, list(self._messages.values()))
 
         shaped = jax.ShapeDtypeStruct
         memory = shaped((layout.row_bytes // 4,), np.uint32)
@@ -73,11 +83,14 @@ class Calls:
 
     def __call__(self, operation: int, *inputs: Any) -> Any:
         """The kernel trusts the shapes and dtypes of the inputs, so check them first."""
-        return jax.lax.platform_dependent(
+        outputs = jax.lax.platform_dependent(
             *inputs,
             cpu=functools.partial(self._directly, operation),
             default=functools.partial(self._through_python, operation),
         )
+        # A foreign call forgets how a batch is sharded. This restores it, and XLA then drops it.
+        tie = inputs[0][0] != 0
+        return [jnp.where(tie, output, output) for output in outputs]
 
     def _directly(self, operation: int, *inputs: Any) -> list[Any]:
         call = jax.ffi.ffi_call(

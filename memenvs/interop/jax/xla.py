@@ -57,7 +57,7 @@ TARGET = _struct(
 SERVE = types.int64(types.int64, types.int64)
 call_serve = caller(SERVE)
 
-_kept: list[Any] = []  # XLA has no way to forget a target, so all that one refers to must live on
+_kept: dict[str, Any] = {}  # XLA cannot forget a target, so all that one refers to must live on
 
 
 def interface_version() -> tuple[int, int]:
@@ -75,7 +75,7 @@ def interface_version() -> tuple[int, int]:
     return int(found[0]), int(found[1])
 
 
-def register(work: int, plan: Array, messages: list[str]) -> str:
+def register(name: str, work: int, plan: Array, messages: list[str]) -> str:
     """Let XLA call the kernel at `work` with this plan. Returns the name for `ffi_call`."""
     texts = [np.frombuffer(message.encode() + b"\0", np.uint8) for message in messages]
     addresses = (array.ctypes.data for array in (plan, *texts))
@@ -83,8 +83,9 @@ def register(work: int, plan: Array, messages: list[str]) -> str:
     serving, at = address_of(compile_loop(serve, "jax", {}), SERVE), target.ctypes.data
     # Addresses differ from run to run. In here, they stay out of JAX's compilation cache.
     handler = numba.cfunc(types.int64(types.int64))(lambda frame: call_serve(serving, (frame, at)))
-    _kept.append((handler, target, plan, texts))
-    name = f"memenvs_{len(_kept)}"
+    while name in _kept:  # a task was registered again, with rules that no digest tells apart
+        name += "_again"
+    _kept[name] = handler, target, plan, texts
     jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler.ctypes), platform="cpu")
     return name
 
