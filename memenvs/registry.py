@@ -59,6 +59,8 @@ _LADDERS = {
     "StaleFacts": [1],
     "MemoryChain": [0],
     "TreasureHunt": [0],
+    "Cleaning": [0],
+    "Cooking": [0],
     "Fetch": [0],
     "OpaqueKnapsack": [0],
     "Ballet": [0],

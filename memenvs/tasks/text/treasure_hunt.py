@@ -92,6 +92,7 @@ from memenvs.tasks.text.world.state import (
 from memenvs.tasks.text.world.terms import NOTHING, Event, Kind, Named, Stock, Verb
 
 GOLDEN_LOCKER = 0  # fixtures: this, the coloured lockers, then the furniture
+ABSENT = -2
 
 
 @dataclass(frozen=True)
@@ -100,17 +101,29 @@ class HuntDials(WorldDials):
     keys: int = dial(4, "Keys in the chain, the golden one too.", low=2, high=len(names.KEYS) + 1)
     furniture: int = dial(0, "Pieces of furniture that play no part.", low=0, high=32)
     mistakes: int = dial(0, "Wrong locks that may be tried without losing.", low=0, high=1000)
+    lockers: int | None = dial(
+        None, "Rooms that have a locker. None is all of them.", low=2, high=len(names.ROOMS)
+    )
 
     def check(self) -> None:
         if self.keys > self.rooms:
             raise ValueError(f"keys must be at most rooms ({self.rooms}), not {self.keys}")
-        self.check_stock("rooms", "keys", "furniture")
+        if not self.keys <= self.locker_count <= self.rooms:
+            raise ValueError(
+                f"lockers must be from keys ({self.keys}) to rooms ({self.rooms}), "
+                f"not {self.lockers}"
+            )
+        self.check_stock("rooms", "keys", "furniture", "locker_count")
+
+    @derived
+    def locker_count(self) -> int:
+        return self.lockers or self.rooms
 
     @derived
     def stock(self) -> Stock:
         if self.top is not self:
             return self.top.stock
-        colours = ["golden", *names.COLOURS[self.split][: self.rooms - 1]]
+        colours = ["golden", *names.COLOURS[self.split][: self.locker_count - 1]]
         fixtures = [Named(f"{colour} locker", Kind.LOCKER) for colour in colours]
         fixtures += [Named(name, Kind.SURFACE) for name in names.SURFACES[self.split]]
         # Key k is thing k, and its note is thing `key_count` + k.
@@ -119,10 +132,10 @@ class HuntDials(WorldDials):
         things += [Named(f"{look} note", Kind.NOTE) for look in names.NOTES[: self.keys - 1]]
         return Stock(
             rooms=names.ROOMS[: self.rooms],
-            fixtures=tuple(fixtures[: self.rooms + self.furniture]),
+            fixtures=tuple(fixtures[: self.locker_count + self.furniture]),
             things=(*things, Named("treasure", Kind.ITEM)),
             slots=1,
-            writing_size=self.rooms,
+            writing_size=self.locker_count,
         )
 
     @derived
@@ -136,23 +149,24 @@ class HuntDials(WorldDials):
 
 class Hunt(World):
     opens: Array = array(lambda dials: dials.key_count)  # key -> its locker, or NOTHING
-    lockers: Array = drawn(lambda dials: dials.rooms)
+    lockers: Array = drawn(lambda dials: dials.locker_count)
     metals: Array = drawn(lambda dials: dials.keys - 1)  # the keys before the golden one
 
 
 @rule
 def reset(state: Hunt, dials: HuntDials) -> None:
     build_house(state, dials, 0)
-    choose(state, state.lockers, 0, dials.top.rooms, 1)
+    stocked = dials.top.locker_count
+    choose(state, state.lockers, 0, stocked, 1)
     choose(state, state.metals, 0, dials.golden_key, 0)
     draw_order(state, dials.rooms)
-    for index in range(dials.rooms):
+    for index in range(dials.locker_count):
         install(state, dials, nth(state.lockers, index), nth(state.rooms, int(state.order[index])))
     for piece in range(dials.furniture):
-        install(state, dials, dials.top.rooms + piece, nth(state.rooms, below(state, dials.rooms)))
+        install(state, dials, stocked + piece, nth(state.rooms, below(state, dials.rooms)))
     state.room = state.fixture_room[GOLDEN_LOCKER]
     state.opens[:] = NOTHING
-    draw_order(state, dials.rooms - 1)
+    draw_order(state, dials.locker_count - 1)
     key = nth(state.metals, 0)
     state.thing_room[key] = state.thing_room[dials.key_count + key] = state.room
     for link in range(1, dials.keys):
@@ -198,17 +212,22 @@ def reveal(state: Hunt, dials: HuntDials, out: Observation) -> None:
     at = reveal_world(state, dials, out)
     for key in range(dials.key_count):
         if state.opens[key] != NOTHING:
-            out[at + key * dials.top.rooms + state.opens[key]] = 1
-    out[at + dials.key_count * dials.top.rooms] = state.mistakes / (dials.mistakes + 1)
+            out[at + key * dials.top.locker_count + state.opens[key]] = 1
+    out[at + dials.key_count * dials.top.locker_count] = state.mistakes / (dials.mistakes + 1)
 
 
 def key_in_hand(scene: Scene, dials: HuntDials) -> int:
     return next((thing for thing in scene.held if thing < dials.key_count), NOTHING)
 
 
+def locker_here(scene: Scene) -> int:
+    """Without one, a piece of furniture or `ABSENT`, neither of which a note names."""
+    return scene.fixtures[0] if scene.fixtures else ABSENT
+
+
 def collect(scene: Scene, dials: HuntDials) -> int | None:
     """Open the locker here if it is unlocked, and take a key or the treasure."""
-    locker = scene.fixtures[0]
+    locker = locker_here(scene)
     if locker in scene.closed and locker not in scene.locked:
         return dials.action(Verb.OPEN, locker)
     for thing in scene.lying:
@@ -257,7 +276,7 @@ class NoMap:
             self.clue = scene.writing[0]
         if (action := collect(scene, dials)) is not None:
             return action
-        key, locker = key_in_hand(scene, dials), scene.fixtures[0]
+        key, locker = key_in_hand(scene, dials), locker_here(scene)
         if key != NOTHING and dials.key_count + key in scene.lying and not scene.writing:
             return dials.action(Verb.READ, dials.key_count + key)
         if locker == (GOLDEN_LOCKER if key == dials.golden_key else self.clue):
@@ -270,12 +289,12 @@ def memoryless(observation: Observation, dials: HuntDials, random: np.random.Gen
     scene = decode(observation, dials)
     if (action := collect(scene, dials)) is not None:
         return action
-    key, locker = key_in_hand(scene, dials), scene.fixtures[0]
+    key, locker = key_in_hand(scene, dials), locker_here(scene)
     note, agreed = dials.key_count + key, 1 + key
     candidate = locker in scene.locked and locker != GOLDEN_LOCKER
     # The lockers agreed for later keys stay shut, if there are others, for those keys to use.
-    spared = range(agreed, dials.keys if dials.keys < dials.rooms else agreed + 1)
-    if dials.rooms < dials.top.rooms or dials.keys < dials.top.keys:  # none is sure to be there
+    spared = range(agreed, dials.keys if dials.keys < dials.locker_count else agreed + 1)
+    if dials.locker_count < dials.top.locker_count:  # no colour is sure to be there
         agreed, spared = locker if candidate else NOTHING, range(0)
     if key == NOTHING:
         fits = False
@@ -297,8 +316,11 @@ def rules(dials: HuntDials) -> str:
     if dials.mistakes:
         tries = counted(dials.mistakes, "time")
         penalty = f"You may try a key in a wrong lock {tries}; once more and you lose."
+    rooms = f"Each of the {dials.rooms} rooms has"
+    if dials.locker_count < dials.rooms:
+        rooms = f"Of the {dials.rooms} rooms, {dials.lockers} have"
     return (
-        f"Find the treasure. Each of the {dials.rooms} rooms has a locked locker, and the treasure "
+        f"Find the treasure. {rooms} a locked locker, and the treasure "
         "is in the golden one, in the room where you start. On the floor there are a key and a "
         "note that says which locker the key opens. That locker holds the next key and note, and "
         "so on until you find the golden key, which opens the golden locker. To get into a "
@@ -338,7 +360,7 @@ def truth(setup: Setup, state: Any) -> list[Block]:
     stock = setup.dials.stock
     lockers = {
         int(state.fixture_room[locker]): [stock.fixtures[locker].name.rpartition(" ")[0]]
-        for locker in range(setup.dials.top.rooms)
+        for locker in range(setup.dials.top.locker_count)
     }
     unused = [key for key in range(setup.dials.key_count) if state.thing_room[key] != NOTHING]
     step = "No key is left."
@@ -360,10 +382,10 @@ TASK = game(
     },
     state=Hunt,
     writing=lambda dials: Part(
-        "note", dials.top.rooms, "The locker that the note names, straight after `read`"
+        "note", dials.top.locker_count, "The locker that the note names, straight after `read`"
     ),
     hidden=lambda dials: [
-        Part("opens", (dials.key_count, dials.top.rooms), "For each key, its locker"),
+        Part("opens", (dials.key_count, dials.top.locker_count), "For each key, its locker"),
         Part("mistakes", 1, "Mistakes made, over `mistakes` + 1"),
     ],
     structure=lambda dials, parts: world_structure(dials, parts, of_furniture=["note"]),
@@ -383,22 +405,22 @@ TASK = game(
         ),
     },
     ladder=Ladder(
-        "rooms, keys, loops, max_steps",
+        "rooms, lockers, keys, loops, max_steps",
         [
-            (3, 2, 0, 12),
-            (4, 2, 0, 16),
-            (4, 3, 0, 24),
-            (5, 3, 0, 36),
-            (7, 3, 0, 60),
-            (9, 4, 0, 100),
-            (12, 4, 0, None),
-            (12, 6, 2, 90),
-            (14, 8, 3, 95),
-            (16, 10, 4, 105),
-            (20, 12, 6, 125),
-            (25, 12, 8, 125),
-            (27, 12, 8, 130),
-            (30, 12, 8, 135),
+            (3, None, 2, 0, 11),
+            (4, 3, 2, 0, 16),
+            (4, None, 3, 0, 24),
+            (5, None, 3, 0, 36),
+            (7, None, 3, 0, 60),
+            (9, None, 4, 0, 100),
+            (12, None, 4, 0, None),
+            (12, 12, 6, 2, 90),
+            (14, 12, 8, 3, 95),
+            (16, 12, 10, 4, 105),
+            (20, 12, 12, 6, 125),
+            (25, 12, 12, 8, 125),
+            (30, 12, 12, 10, 140),
+            (36, 12, 12, 12, 160),
         ],
         mark=0.8,
     ),

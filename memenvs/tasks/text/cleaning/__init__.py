@@ -44,7 +44,7 @@ Source:
 
 from __future__ import annotations
 
-from memenvs.engine import Control, Part
+from memenvs.engine import Control, Ladder, Part
 from memenvs.tasks.text.cleaning import rules
 from memenvs.tasks.text.cleaning.players import LastList, Solver, memoryless
 from memenvs.tasks.text.cleaning.rules import CleaningDials
@@ -107,6 +107,27 @@ TASK = game(
             f"every list, and a map of the last {RECENT} rooms",
         ),
     },
+    ladder=Ladder(
+        "rooms, loops, surfaces, containers, things, misplaced, mistakes, capacity, max_steps",
+        [
+            (1, 0, 2, 0, 2, 1, 0, None, None),
+            (1, 0, 2, 0, 3, 2, 0, None, None),
+            (1, 0, 3, 0, 4, 2, 0, None, None),
+            (2, 0, 4, 1, 6, 3, 1, None, None),
+            (3, 0, 6, 2, 10, 4, 1, None, None),
+            (4, 1, 9, 2, 15, 6, 2, None, None),
+            (6, 1, 13, 3, 22, 8, 2, None, None),
+            (9, 2, 18, 5, 33, 11, 2, None, None),
+            (9, 2, 18, 5, 33, 11, 2, 4, 140),
+            (11, 2, 18, 5, 33, 12, 2, 2, 130),
+            (13, 3, 22, 5, 33, 14, 2, 1, 150),
+            (16, 4, 28, 5, 33, 16, 2, 1, 160),
+            (20, 5, 32, 9, 33, 16, 2, 1, 170),
+            (20, 5, 32, 9, 33, 20, 2, 1, 195),
+            (20, 5, 32, 9, 33, 24, 2, 1, 215),
+        ],
+        mark=0.7,
+    ),
     story=STORY,
     scene="memenvs.tasks.text.cleaning.picture:SCENE",
 )

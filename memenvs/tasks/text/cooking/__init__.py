@@ -48,7 +48,7 @@ Source:
 
 from __future__ import annotations
 
-from memenvs.engine import Control, Part
+from memenvs.engine import Control, Ladder, Part
 from memenvs.tasks.text.cooking import rules
 from memenvs.tasks.text.cooking.players import NoMap, Solver, memoryless
 from memenvs.tasks.text.cooking.rules import BACKYARD, KITCHEN, CookingDials
@@ -93,6 +93,27 @@ TASK = game(
             "the backyard",
         ),
     },
+    ladder=Ladder(
+        "rooms, loops, doors, ingredients, distractors, capacity, meals, max_steps",
+        [
+            (1, 0, 0.0, 1, 2, 2, 1, None),
+            (1, 0, 0.0, 2, 1, 3, 1, None),
+            (2, 0, 0.0, 2, 2, 4, 1, None),
+            (3, 0, 0.3, 2, 3, 5, 1, None),
+            (3, 0, 0.3, 3, 3, 5, 1, None),
+            (5, 0, 0.3, 3, 5, 5, 1, None),
+            (7, 0, 0.3, 3, 7, 5, 1, None),
+            (9, 0, 0.3, 3, 7, 5, 1, None),
+            (9, 1, 0.3, 3, 7, 5, 2, 120),
+            (12, 2, 0.3, 3, 7, 5, 3, 140),
+            (16, 4, 0.3, 3, 7, 5, 4, 160),
+            (20, 5, 0.3, 3, 7, 5, 5, 190),
+            (25, 6, 0.3, 3, 7, 5, 6, 220),
+            (25, 6, 0.3, 3, 7, 5, 8, 270),
+            (25, 6, 0.3, 3, 7, 5, 10, 320),
+        ],
+        mark=0.7,
+    ),
     story=STORY,
     scene="memenvs.tasks.text.cooking.picture:SCENE",
 )
