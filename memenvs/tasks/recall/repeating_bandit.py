@@ -57,6 +57,7 @@ from memenvs.engine import (
     WON,
     Control,
     Dials,
+    Ladder,
     Observation,
     Part,
     State,
@@ -191,17 +192,17 @@ class Solver:
 
 
 class Counter:
-    """Counts wins less losses on the current arm, up to seven. Below zero, it tries the next."""
+    """Counts wins less losses on the current arm, up to `most`. Below zero, it tries the next."""
 
-    def __init__(self, dials: BanditDials) -> None:
-        self.arms = dials.arms
+    def __init__(self, dials: BanditDials, most: int = 7) -> None:
+        self.arms, self.most = dials.arms, most
         self.credit = 0
 
     def act(self, observation: Observation) -> int:
         arm = raised(observation[: self.arms])
         if arm is None:
             return 0
-        self.credit = min(7, self.credit + (1 if observation[self.arms + PAID] else -1))
+        self.credit = min(self.most, self.credit + (1 if observation[self.arms + PAID] else -1))
         if self.credit >= 0 and not observation[self.arms + NEW_BANDIT]:
             return arm
         self.credit = 0
@@ -302,6 +303,15 @@ TASK = Task(
         "Easy": {"pulls": 50, "best_chance": 0.8, "other_chance": 0.2},
         "Hard": {"arms": 24, "pulls": 500, "best_chance": 0.65, "other_chance": 0.35},
     },
+    ladder=Ladder(
+        "best_chance, other_chance, pulls",
+        [
+            *((0.8, 0.0, 40), (0.8, 0.1, 55), (0.8, 0.2, 75), (0.75, 0.25, 120), (0.7, 0.3, 200)),
+            *((0.66, 0.34, 280), (0.63, 0.37, 420), (0.6, 0.4, 700), (0.58, 0.42, 1000)),
+            *((0.57, 0.43, 1300), (0.56, 0.44, 1800), (0.55, 0.45, 2600)),
+        ],
+        mark=0.64,
+    ),
     state=Bandit,
     actions=lambda dials: [f"pull {arm + 1}" for arm in range(dials.arms)],
     observation_parts=lambda dials: [
@@ -330,6 +340,7 @@ TASK = Task(
     memoryless=memoryless,
     controls={
         "three_bit_counter": Control(Counter, "one count, from 0 to 7"),
+        "five_bit_counter": Control(lambda dials: Counter(dials, 31), "one count, from 0 to 31"),
         "last_8_pulls": Control(lambda dials: Solver(dials, span=8), "the last eight pulls"),
         "never_forget": Control(
             lambda dials: Solver(dials, forget=False),

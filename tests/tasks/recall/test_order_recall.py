@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import memenvs
-from memenvs.tasks.recall.order_recall import Action, pair_in
+from memenvs.tasks.recall.order_recall.rules import Action, pair_in
 from tests.tasks.recall.support import assert_hidden, solved, started
 
 ID = "memenvs/OrderRecall-v0"

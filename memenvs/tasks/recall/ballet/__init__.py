@@ -44,7 +44,7 @@ Source:
 
 from __future__ import annotations
 
-from memenvs.engine import Control, Part, Structure, Task
+from memenvs.engine import Control, Ladder, Part, Structure, Task
 from memenvs.tasks.recall.ballet import players, rules
 from memenvs.tasks.recall.ballet.words import BalletWords
 
@@ -60,6 +60,15 @@ TASK = Task(
         "Easy": {"dancers": 2, "delay": 2, "repertoire": 4, "moves": 4},
         "Hard": {"dancers": 8, "delay": 48},
     },
+    ladder=Ladder(
+        "dancers, extras, moves, delay",
+        [
+            *((1, 1, 4, 1), (2, 0, 4, 1), (2, 0, 4, 3), (3, 0, 4, 2), (3, 0, 6, 3), (3, 0, 8, 5)),
+            *((3, 0, 12, 9), (3, 0, 16, 16), (4, 0, 16, 16), (5, 0, 16, 20), (6, 0, 16, 26)),
+            *((7, 0, 16, 36), (8, 0, 16, 48), (8, 0, 16, 100)),
+        ],
+        mark=[0.78] * 3 + [0.72] * 5 + [0.65] * 6,
+    ),
     state=rules.Show,
     actions=lambda dials: [*rules.DIRECTIONS, "wait"],
     observation_parts=lambda dials: [
@@ -97,7 +106,7 @@ TASK = Task(
             "the cells that each dancer stood on, in no order",
         ),
     },
-    ceiling=lambda dials: 1 / dials.dancers,
+    ceiling=lambda dials: 1 / dials.cast,
     words=BalletWords,
     scene="memenvs.tasks.recall.ballet.picture:SCENE",
 )

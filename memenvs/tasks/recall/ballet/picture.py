@@ -42,7 +42,8 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
 def truth(setup: Setup, state: Any) -> list[Block]:
     dials = setup.dials
     turn, beat = divmod(state.frame, dials.turn_steps)
-    places, trails, rows = {}, {}, [["", ""]]
+    places = dict.fromkeys(state.spots[: dials.cast].tolist(), rules.HOME)
+    trails, rows = {}, [["", ""]]
     for dancer in range(dials.dancers):
         spot, routine = int(state.spots[dancer]), rules.ROUTINES[state.dances[dancer]].tolist()
         places[spot] = routine[beat] if dancer == turn and beat < dials.moves else rules.HOME

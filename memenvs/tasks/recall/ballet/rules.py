@@ -59,18 +59,30 @@ NAME = COLUMN + SIDE
 
 @dataclass(frozen=True)
 class BalletDials(Dials):
-    dancers: int = dial(3, "Dancers, each with a different dance.", low=2, high=SPOTS)
+    dancers: int = dial(
+        3, "Dancers who take a turn, each with a different dance.", low=1, high=SPOTS
+    )
     delay: int = dial(16, "Steps from a dance's last move to what comes next.", low=1, high=10_000)
     repertoire: int = dial(len(DANCES), "Dances to draw from.", low=2, high=len(DANCES))
     moves: int = dial(
         16, "Moves of each dance that are shown. A dancer cut short jumps home.", low=4, high=16
     )
+    extras: int = dial(0, "More dancers, who stand still throughout.", low=0, high=SPOTS - 1)
 
     def check(self) -> None:
+        if not 2 <= self.cast <= SPOTS:
+            raise ValueError(
+                f"dancers + extras must be from 2 to {SPOTS}, not {self.dancers} + {self.extras}"
+            )
         if self.repertoire < self.dancers:
             raise ValueError(
                 f"repertoire must be at least dancers ({self.dancers}), not {self.repertoire}"
             )
+
+    @derived
+    def cast(self) -> int:
+        """All who stand on the stage."""
+        return self.dancers + self.extras
 
     @derived
     def turn_steps(self) -> int:
@@ -88,7 +100,7 @@ class Show(State):
     column: int
     target: int  # a dancer
     correct: bool
-    # Dancer i goes on in turn i, stands on spots[i] and does dances[i]. The rest is unused.
+    # Dancer i goes on in turn i, stands on spots[i] and does dances[i]. The extras' spots follow.
     spots: Array = array(lambda dials: SPOTS)
     dances: Array = array(lambda dials: dials.repertoire)
 
@@ -110,7 +122,7 @@ def step(state: Show, dials: BalletDials, action: int) -> tuple[float, int]:
         return 0.0, PLAYING
     state.row += STEPS[action, 0]
     state.column += STEPS[action, 1]
-    for dancer in range(dials.dancers):
+    for dancer in range(dials.cast):
         spot = state.spots[dancer]
         if state.row == SPOT_CELLS[spot, 0] and state.column == SPOT_CELLS[spot, 1]:
             state.correct = dancer == state.target
@@ -127,8 +139,8 @@ def on_stage(row: int, column: int, direction: int) -> bool:
 @rule
 def observe(state: Show, dials: BalletDials, out: Observation) -> None:
     turn, beat = divmod(state.frame, dials.turn_steps)
-    for dancer in range(dials.dancers):
-        dancing = dancer == turn and beat < dials.moves
+    for dancer in range(dials.cast):
+        dancing = dancer == turn < dials.dancers and beat < dials.moves
         place = ROUTINES[state.dances[dancer], beat] if dancing else HOME
         out[state.spots[dancer] * PLACES + place] = 1.0
     out[ROW + state.row] = 1.0

@@ -54,10 +54,11 @@ class BalletWords(Words[BalletDials]):
             f"{name}: {', '.join(POSES[place] for place in routine[: dials.moves])}"
             for name, routine in zip(list(DANCES)[: dials.repertoire], ROUTINES, strict=False)
         )
+        who = f"{dials.dancers} of them will" if dials.extras else "One after another they"
         return (
             f"You stand at row {CENTRE + 1}, column {CENTRE + 1} of a stage of {SIDE} by {SIDE} "
-            f"cells; row 1 is the north and column 1 the west. {dials.dancers} dancers stand three "
-            "steps from you, each in a different direction. One after another they dance, and you "
+            f"cells; row 1 is the north and column 1 the west. {dials.cast} dancers stand three "
+            f"steps from you, each in a different direction. {who} dance, and you "
             "cannot move. Then a dance is named: step onto the dancer that did it. Stepping onto "
             f"any other loses the game. Commands: wait, {', '.join(DIRECTIONS)}. These are the "
             f"dances, as a dancer's pose on each turn:\n{dances}"

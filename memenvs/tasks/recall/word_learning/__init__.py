@@ -88,7 +88,7 @@ TASK = Task(
             players.GatedAverage, "one fading sum of the showings whose word is strange and new"
         ),
     },
-    ceiling=lambda dials: 1 / dials.words,
+    ceiling=lambda dials: 1 / dials.choices,
     words=LessonWords,
     scene="memenvs.tasks.recall.word_learning.picture:SCENE",
 )

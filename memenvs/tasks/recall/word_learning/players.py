@@ -39,6 +39,37 @@ def memoryless(observation: Observation, dials: WordDials, random: np.random.Gen
     return Solver(dials).act(observation)
 
 
+class Slots:
+    """Keeps a few pairs, and a bit for each word: one that comes back is idle, and loses its slot.
+
+    A word that has no slot gets an object that is neither in one nor lifted yet.
+    """
+
+    def __init__(self, dials: WordDials, slots: int) -> None:
+        self.dials, self.slots = dials, slots
+        self.heard: set[int] = set()
+        self.lifted: set[int] = set()
+        self.pairs: dict[int, int] = {}  # the oldest first
+
+    def act(self, observation: Observation) -> int:
+        in_view, word, asking = scene_in(observation, self.dials)
+        if word < FAMILIAR:
+            return word + 1 if asking else WAIT
+        if asking:
+            taken = {*self.lifted, *self.pairs.values()}
+            guess = next((thing for thing in in_view if thing not in taken), in_view[0])
+            self.lifted.add(thing := self.pairs.get(word, guess))
+            return thing + 1
+        if word in self.heard:
+            self.pairs.pop(word, None)
+        else:
+            self.heard.add(word)
+            self.pairs[word] = in_view[0]
+            if len(self.pairs) > self.slots:
+                del self.pairs[next(iter(self.pairs))]
+        return WAIT
+
+
 class MovingAverage:
     """Adds up every observation, so it keeps a number for each word and object, and no pairs.
 

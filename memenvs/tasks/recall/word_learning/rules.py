@@ -66,8 +66,13 @@ class WordDials(Dials):
 
     @derived
     def kinds(self) -> int:
-        """How many objects there are, and how many words."""
-        return FAMILIAR + self.strange
+        """How many objects have a flag, and how many words."""
+        return FAMILIAR + self.top.strange
+
+    @derived
+    def choices(self) -> int:
+        """Objects in view at a question."""
+        return self.words
 
     @derived
     def asked(self) -> int:
@@ -90,8 +95,8 @@ class Lesson(State):
     asking: bool
     correct: int
     # Strange object objects[i] is called names[i]. Both count from the first strange one.
-    objects: Array = array(lambda dials: dials.strange)
-    names: Array = array(lambda dials: dials.strange)
+    objects: Array = array(lambda dials: dials.top.strange)
+    names: Array = array(lambda dials: dials.top.strange)
     question_order: Array = array(lambda dials: dials.words)
     familiar: Array = array(lambda dials: FAMILIAR)  # this phase's come first
 
@@ -128,7 +133,7 @@ def on_offer(state: Lesson, dials: WordDials, thing: int) -> bool:
     if state.word < FAMILIAR:
         shelf, count, wanted = state.familiar, PHASE_OBJECTS, thing
     else:
-        shelf, count, wanted = state.objects, dials.words, thing - FAMILIAR
+        shelf, count, wanted = state.objects, dials.choices, thing - FAMILIAR
     found = False
     for place in range(count):
         found |= shelf[place] == wanted
@@ -160,7 +165,7 @@ def observe(state: Lesson, dials: WordDials, out: Observation) -> None:
         for place in range(PHASE_OBJECTS):
             out[state.familiar[place]] = 1.0
     else:
-        for place in range(dials.words):
+        for place in range(dials.choices):
             out[FAMILIAR + state.objects[place]] = 1.0
     out[dials.kinds + state.word] = 1.0
     out[2 * dials.kinds] = state.asking

@@ -29,11 +29,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from memenvs.engine import PLAYING, Control, below, derived, dial, rule
+from memenvs.engine import PLAYING, Control, Ladder, below, derived, dial, rule
 from memenvs.engine.words import counted
 from memenvs.tasks.recall.word_learning import TASK as FIRST
 from memenvs.tasks.recall.word_learning import rules
-from memenvs.tasks.recall.word_learning.players import BinaryDigits
+from memenvs.tasks.recall.word_learning.players import BinaryDigits, Slots
 from memenvs.tasks.recall.word_learning.rules import FAMILIAR
 from memenvs.tasks.recall.word_learning.words import LessonWords
 from memenvs.tasks.versions import next_version, redial
@@ -41,7 +41,7 @@ from memenvs.tasks.versions import next_version, redial
 
 @dataclass(frozen=True)
 class ChatterDials(rules.WordDials):
-    words: int = redial(rules.WordDials, "words", 4)
+    words: int = redial(rules.WordDials, "words", 4, low=1)
     vocabulary: int | None = redial(
         rules.WordDials,
         "vocabulary",
@@ -51,9 +51,15 @@ class ChatterDials(rules.WordDials):
     )
     questions: int | None = redial(rules.WordDials, "questions", None)
     chatter: int = dial(60, "Showings with an idle word.", low=0, high=100_000)
+    foils: int = dial(0, "Strange objects that first appear at the questions.", low=0, high=63)
 
     def check(self) -> None:
         super().check()
+        if not 2 <= self.choices <= self.strange:
+            raise ValueError(
+                f"words + foils must be from 2 to vocabulary ({self.strange}), "
+                f"not {self.words} + {self.foils}"
+            )
         if self.chatter and self.strange == self.words:
             raise ValueError(
                 f"vocabulary must be more than words ({self.words}), to leave some for chatter"
@@ -62,6 +68,10 @@ class ChatterDials(rules.WordDials):
     @derived
     def strange(self) -> int:
         return self.vocabulary or min(3 * self.words, len(rules.WORDS) - FAMILIAR)
+
+    @derived
+    def choices(self) -> int:
+        return self.words + self.foils
 
     @derived
     def showings(self) -> int:
@@ -103,10 +113,12 @@ def step(state: NoisyLesson, dials: ChatterDials, action: int) -> tuple[float, i
 class ChatterWords(LessonWords):
     def opening(self) -> str:
         dials = self.dials
+        foils = f" The questions add {counted(dials.foils, 'new object')}, never asked for."
         return (
-            f"You are shown {dials.words} strange objects, one at a time and each time with a "
-            f"word, in {counted(dials.showings, 'showing')}. Each object's true name is said only "
-            "once. Any other word is idle, and may come back with any object."
+            f"You are shown {counted(dials.words, 'strange object')}, one at a time and each time "
+            f"with a word, in {counted(dials.showings, 'showing')}. Each object's true name is "
+            "said only once. Any other word is idle, and may come back with any object."
+            f"{foils * bool(dials.foils)}"
         )
 
 
@@ -119,6 +131,16 @@ TASK = next_version(
         "Easy": {"words": 3, "distractors": 1, "vocabulary": 4, "chatter": 3},
         "Hard": {"words": 16, "distractors": 10, "vocabulary": 64, "questions": 4, "chatter": 176},
     },
+    ladder=Ladder(
+        "words, foils, vocabulary, chatter, distractors",
+        [
+            *((1, 1, 3, 0, 0), (2, 0, 3, 0, 0), (2, 0, 3, 1, 0), (3, 0, 4, 0, 0), (3, 0, 4, 1, 0)),
+            *((3, 0, 6, 3, 1), (4, 0, 8, 4, 1), (4, 0, 10, 10, 1), (4, 0, 12, 25, 2)),
+            *((4, 0, None, 60, 2), (6, 0, 18, 70, 2), (8, 0, 24, 90, 3), (12, 0, 36, 130, 5)),
+            *((16, 0, 48, 176, 10), (24, 0, 64, 240, 10), (32, 0, 64, 320, 10)),
+        ],
+        mark=[0.76] * 3 + [0.68] * 3 + [0.65] * 4 + [0.62] * 6,
+    ),
     state=NoisyLesson,
     reset=reset,
     step=step,
@@ -129,6 +151,8 @@ TASK = next_version(
             lambda dials: BinaryDigits(dials, first_only=True),
             "a table of pairs, one bit for each, packed into the digits of that sum",
         ),
+        "3_slots": Control(lambda dials: Slots(dials, 3), "a bit for each word, and 3 pairs"),
+        "8_slots": Control(lambda dials: Slots(dials, 8), "a bit for each word, and 8 pairs"),
     },
     words=ChatterWords,
 )
