@@ -7,7 +7,7 @@ from memenvs.engine.state import Observation
 from memenvs.tasks.recall.fetch.rules import Action as FetchAction
 from memenvs.tasks.recall.fetch.rules import FetchDials
 from memenvs.tasks.recall.fetch.scene import scene_in
-from memenvs.tasks.rewriting import endless_tmaze
+from memenvs.tasks.rewriting.endless_tmaze import rules as endless_tmaze
 from memenvs.tasks.text.world.dials import WorldDials
 
 WAIT = "wait"

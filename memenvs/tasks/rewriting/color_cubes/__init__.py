@@ -41,9 +41,11 @@ Source:
 
 import numpy as np
 
-from memenvs.engine import Control, Part, Structure, Task
+from memenvs.engine import Control, Ladder, Part, Structure, Task
 from memenvs.tasks.rewriting.color_cubes.players import (
+    LastSteps,
     MovingAverage,
+    OneHop,
     RevealChaser,
     Solver,
     ceiling,
@@ -78,23 +80,44 @@ TASK = Task(
         "Easy": {"cubes": 1, "phases": 1},
         "Hard": {"size": 7, "cubes": 5, "phases": 10, "show_colors": False},
     },
+    ladder=Ladder(
+        "size, cubes, phases, jump_chance, show_colors",
+        [
+            (3, 1, 1, 0.3, True),
+            (3, 1, 3, 0.3, True),
+            (3, 2, 3, 0.3, True),
+            (4, 2, 3, 0.3, True),
+            (4, 3, 4, 0.3, True),
+            (5, 3, 5, 0.3, True),
+            (5, 3, 3, 0.05, False),
+            (5, 3, 4, 0.15, False),
+            (5, 3, 5, 0.3, False),
+            (6, 4, 8, 0.3, False),
+            (7, 5, 10, 0.3, False),
+            (7, 5, 14, 0.45, False),
+            (7, 6, 18, 0.6, False),
+        ],
+        mark=0.6,
+    ),
     state=Grid,
     actions=lambda dials: [action.name.lower() for action in Action],
     observation_parts=lambda dials: [
-        Part("agent", (2, dials.size), "Its row and column, one-hot"),
+        Part("agent", (2, dials.top.size), "Its row and column, one-hot"),
         Part(
-            "cubes", (dials.cubes, 2, dials.size), "The row and column of each cube that is shown"
+            "cubes",
+            (dials.top.cubes, 2, dials.top.size),
+            "The row and column of each cube that is shown",
         ),
         Part(
             "jump",
-            (0 if dials.show_colors else 2, 2, dials.size),
+            (0 if dials.top.show_colors else 2, 2, dials.top.size),
             "The two ends of a colourless jump",
         ),
-        Part("target", dials.cubes, "The target's colour, as a phase begins"),
+        Part("target", dials.top.cubes, "The target's colour, as a phase begins"),
     ],
     hidden_parts=lambda dials: [
-        Part("cubes", (dials.cubes, 2, dials.size), "Each cube's row and column, one-hot"),
-        Part("target", dials.cubes, "The target's colour"),
+        Part("cubes", (dials.top.cubes, 2, dials.top.size), "Each cube's row and column, one-hot"),
+        Part("target", dials.top.cubes, "The target's colour"),
         Part("score", 1, "The score so far"),
     ],
     structure=lambda dials, parts: Structure(
@@ -116,6 +139,10 @@ TASK = Task(
         ),
         "reveal_chaser": Control(RevealChaser, "nothing"),
         "moving_average": Control(MovingAverage, "one fading sum of the observations"),
+        "last_16_steps": Control(
+            lambda dials: LastSteps(dials, 16), "where the cubes began, and the last 16 steps"
+        ),
+        "one_hop": Control(OneHop, "a map, but only each cube's first jump since it was collected"),
     },
     ceiling=ceiling,
     words=CubeWords,

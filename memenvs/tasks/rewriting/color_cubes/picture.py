@@ -54,7 +54,7 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
-    tiles = {cell: _cube(cube) for cube, cell in enumerate(state.cells.tolist())}
+    tiles = {cell: _cube(cube) for cube, cell in enumerate(state.cells.tolist()) if cell >= 0}
     if state.jumped != rules.NOWHERE:
         tiles.setdefault(state.jumped_from, LEFT_CELL)
     floor = _floor(setup.dials.size, tiles, state.agent, EMPTY)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import deque
+
 import numpy as np
 
 from memenvs.engine import Observation
 from memenvs.tasks.common import FadingSum
-from memenvs.tasks.rewriting.color_cubes.rules import Action, Cell, CubeDials, sight
+from memenvs.tasks.rewriting.color_cubes.rules import Action, Cell, CubeDials, Sight, sight
 
 
 def towards(here: Cell, goal: Cell) -> Action:
@@ -31,11 +33,13 @@ class Solver:
         if self.overwrite or not self.cubes:
             self.cubes |= seen.cubes
         if self.overwrite and seen.jump:
-            left, reached = seen.jump
-            self.cubes = {cube: reached if at == left else at for cube, at in self.cubes.items()}
+            self.follow_jump(seen, *seen.jump)
         if seen.target is not None:
             self.target = seen.target
         return towards(seen.agent, self.cubes[self.target])
+
+    def follow_jump(self, seen: Sight, left: Cell, reached: Cell) -> None:
+        self.cubes = {cube: reached if at == left else at for cube, at in self.cubes.items()}
 
 
 class MovingAverage:
@@ -46,10 +50,53 @@ class MovingAverage:
         self.trace = FadingSum(0.5)
 
     def act(self, observation: Observation) -> int:
-        cubes, size = self.dials.cubes, self.dials.size
+        cubes, size = self.dials.top.cubes, self.dials.top.size
         trace = self.trace.add(observation)
         agent, *cells = trace[:-cubes].reshape(-1, 2, size).argmax(axis=2).tolist()
         return towards(agent, cells[trace[-cubes:].argmax()])
+
+
+class LastSteps:
+    """Keeps the first map, the target and its goal, and follows jumps in the last steps alone.
+
+    It looks the goal up as a target is named, and can follow a cube only from the place where it
+    began, or where one of those steps showed its colour or its collection.
+    """
+
+    def __init__(self, dials: CubeDials, steps: int) -> None:
+        self.dials = dials
+        self.recent: deque[tuple[Sight, int]] = deque(maxlen=steps)  # each with the target before
+        self.first: dict[int, Cell] = {}
+        self.target, self.goal = 0, (0, 0)
+
+    def act(self, observation: Observation) -> int:
+        seen = sight(observation, self.dials)
+        self.first = self.first or seen.cubes
+        self.recent.append((seen, self.target))
+        if seen.target is not None:
+            self.target, self.goal = seen.target, self.first[seen.target]
+            for past, sought in self.recent:
+                self.goal = past.cubes.get(self.target, self.goal)
+                collected = past.target is not None and sought == self.target
+                if past.jump and (collected or past.jump[0] == self.goal):
+                    self.goal = past.jump[1]
+        return towards(seen.agent, self.goal)
+
+
+class OneHop(Solver):
+    """Files a colourless jump only if the cube left the cell where it began or was collected."""
+
+    def __init__(self, dials: CubeDials) -> None:
+        super().__init__(dials)
+        self.hopped: set[int] = set()
+
+    def follow_jump(self, seen: Sight, left: Cell, reached: Cell) -> None:
+        if seen.target is not None:
+            self.cubes[self.target] = reached
+            self.hopped.discard(self.target)
+        for cube in [c for c, at in self.cubes.items() if at == left and c not in self.hopped]:
+            self.cubes[cube] = reached
+            self.hopped.add(cube)
 
 
 def memoryless(observation: Observation, dials: CubeDials, random: np.random.Generator) -> int:

@@ -56,7 +56,7 @@ class Grid(State):
     target_shown: bool
     jumped: int  # the cube that has just jumped, or NOWHERE
     jumped_from: int
-    cells: Array = array(lambda dials: dials.cubes)
+    cells: Array = array(lambda dials: dials.top.cubes)  # NOWHERE for a colour that is not in play
 
 
 @rule
@@ -64,15 +64,24 @@ def free_cell(state: Grid, dials: CubeDials) -> int:
     while True:
         cell = below(state, dials.size * dials.size)
         taken = cell == state.agent
-        for cube in range(dials.cubes):
+        for cube in range(len(state.cells)):
             taken = taken or state.cells[cube] == cell
         if not taken:
             return cell
 
 
 @rule
+def cube_after(state: Grid, cube: int, skipped: int) -> int:
+    """The next cube in play after this one and `skipped` more, going round the colours."""
+    while skipped >= 0:
+        cube = cube + 1 if cube + 1 < len(state.cells) else 0
+        skipped -= int(state.cells[cube] != NOWHERE)
+    return cube
+
+
+@rule
 def other_cube(state: Grid, dials: CubeDials) -> int:
-    return (state.target + 1 + below(state, max(1, dials.cubes - 1))) % dials.cubes
+    return cube_after(state, state.target, below(state, max(1, dials.cubes - 1)))
 
 
 @rule
@@ -85,11 +94,14 @@ def jump(state: Grid, dials: CubeDials, cube: int) -> None:
 @rule
 def reset(state: Grid, dials: CubeDials) -> None:
     state.agent = below(state, dials.size * dials.size)
-    for cube in range(dials.cubes):
+    colors, wanted = len(state.cells), dials.cubes
+    for cube in range(colors):
         state.cells[cube] = NOWHERE
-    for cube in range(dials.cubes):
-        state.cells[cube] = free_cell(state, dials)
-    state.target = below(state, dials.cubes)
+    for cube in range(colors):
+        if wanted == colors - cube or below(state, colors - cube) < wanted:
+            state.cells[cube] = free_cell(state, dials)
+            wanted -= 1
+    state.target = cube_after(state, NOWHERE, below(state, dials.cubes))
     state.map_shown = state.target_shown = True
     state.jumped = NOWHERE
 
@@ -124,34 +136,35 @@ def step(state: Grid, dials: CubeDials, action: int) -> tuple[float, int]:
 
 @rule
 def places(dials: CubeDials) -> int:
-    return 1 + dials.cubes + (0 if dials.show_colors else 2)
+    return 1 + dials.top.cubes + (0 if dials.top.show_colors else 2)
 
 
 @rule
 def mark(out: Observation, dials: CubeDials, place: int, cell: int) -> None:
-    out[2 * place * dials.size + cell // dials.size] = 1.0
-    out[(2 * place + 1) * dials.size + cell % dials.size] = 1.0
+    if cell != NOWHERE:
+        out[2 * place * dials.top.size + cell // dials.size] = 1.0
+        out[(2 * place + 1) * dials.top.size + cell % dials.size] = 1.0
 
 
 @rule
 def observe(state: Grid, dials: CubeDials, out: Observation) -> None:
     mark(out, dials, 0, state.agent)
-    for cube in range(dials.cubes):
+    for cube in range(len(state.cells)):
         if state.map_shown or (cube == state.jumped and dials.show_colors):
             mark(out, dials, 1 + cube, state.cells[cube])
     if state.jumped != NOWHERE and not dials.show_colors:
-        mark(out, dials, 1 + dials.cubes, state.jumped_from)
-        mark(out, dials, 2 + dials.cubes, state.cells[state.jumped])
+        mark(out, dials, 1 + dials.top.cubes, state.jumped_from)
+        mark(out, dials, 2 + dials.top.cubes, state.cells[state.jumped])
     if state.target_shown:
-        out[2 * dials.size * places(dials) + state.target] = 1.0
+        out[2 * dials.top.size * places(dials) + state.target] = 1.0
 
 
 @rule
 def reveal(state: Grid, dials: CubeDials, out: Observation) -> None:
-    for cube in range(dials.cubes):
+    for cube in range(len(state.cells)):
         mark(out, dials, cube, state.cells[cube])
-    out[2 * dials.size * dials.cubes + state.target] = 1.0
-    out[(2 * dials.size + 1) * dials.cubes] = score(state, dials)
+    out[2 * dials.top.size * dials.top.cubes + state.target] = 1.0
+    out[(2 * dials.top.size + 1) * dials.top.cubes] = score(state, dials)
 
 
 @rule
@@ -160,7 +173,7 @@ def score(state: Grid, dials: CubeDials) -> float:
 
 
 def observation_size(dials: CubeDials) -> int:
-    return 2 * dials.size * places(dials) + dials.cubes
+    return 2 * dials.top.size * places(dials) + dials.top.cubes
 
 
 Cell = tuple[int, int]
@@ -176,10 +189,11 @@ class Sight(NamedTuple):
 
 
 def sight(observation: Observation, dials: CubeDials) -> Sight:
-    span = 2 * dials.size
+    size, colors = dials.top.size, dials.top.cubes
+    span = 2 * size
     lit = observation.nonzero()[0].tolist()
     target = lit.pop() - span * places(dials) if len(lit) % 2 else None
     pairs = zip(lit[::2], lit[1::2], strict=True)
-    cells = {row // span - 1: (row % dials.size, column % dials.size) for row, column in pairs}
-    jumped = (cells.pop(dials.cubes), cells.pop(dials.cubes + 1)) if dials.cubes in cells else None
+    cells = {row // span - 1: (row % size, column % size) for row, column in pairs}
+    jumped = (cells.pop(colors), cells.pop(colors + 1)) if colors in cells else None
     return Sight(cells.pop(-1), cells, jumped, target)

@@ -56,9 +56,9 @@ class CubeWords(Words[CubeDials]):
         return " ".join(sentences)
 
     def read(self, text: str) -> Observation:
-        dials = self.dials
+        dials, colors = self.dials, self.dials.top.cubes
         observation = np.zeros(observation_size(dials), np.float32)
-        place = {"You are": 0, "from": dials.cubes + 1, "to": dials.cubes + 2}
+        place = {"You are": 0, "from": colors + 1, "to": colors + 2}
         place |= {color: 1 + cube for cube, color in enumerate(COLORS)}
         subject = r"(\w+) cube (?:is at|jumps to)|(You are) at|(from|to)"
         pattern = rf"(?:{subject}) row (\d+), column (\d+)"
@@ -66,7 +66,7 @@ class CubeWords(Words[CubeDials]):
             cell = (int(row) - 1) * dials.size + int(column) - 1
             mark(observation, dials, place["".join(names)], cell)
         if target := re.search(r"target is the (\w+)", text):
-            observation[COLORS.index(target[1]) - dials.cubes] = 1
+            observation[COLORS.index(target[1]) - colors] = 1
         return observation
 
 

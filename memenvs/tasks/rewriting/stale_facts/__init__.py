@@ -74,7 +74,7 @@ TASK = Task(
     memoryless=players.memoryless,
     controls={
         "never_overwrite": Control(players.NeverOverwrite, "the first value of each fact"),
-        "last_few": Control(players.last_few, "the last four statements"),
+        "last_few": Control(lambda dials: players.LastSteps(dials, 4), "the last four statements"),
         "fading": Control(players.Fading, "a fading trace of each fact's values"),
         "no_implications": Control(
             lambda dials: players.Solver(dials, follows_ties=False), "the latest values, but no tie"

@@ -9,6 +9,7 @@ from memenvs.engine.setup import Setup
 from memenvs.render.blocks import Block, Meter, Table, Text, described
 from memenvs.render.scenes import Scene
 from memenvs.tasks.rewriting.stale_facts import rules
+from memenvs.tasks.rewriting.stale_facts.rules import shown
 from memenvs.tasks.rewriting.stale_facts.words import PEOPLE, TOPICS
 
 
@@ -18,14 +19,16 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
 
 def truth(setup: Setup, state: Any) -> list[Block]:
     dials = setup.dials
-    topics = TOPICS[: dials.topics]
+    topics = [TOPICS[shown(state.topic_names, topic)] for topic in range(dials.topics)]
+    people = [PEOPLE[shown(state.person_names, person)] for person in range(dials.people)]
     rows = [["", *(topic.noun for topic in topics)]]
     void, ties = [], []
-    for person, name in enumerate(PEOPLE[: dials.people]):
+    for person, name in enumerate(people):
         rows.append([name])
         for column, topic in enumerate(topics, start=1):
             slot = person * dials.topics + column - 1
-            value = "-" if state.latest[slot] == rules.NONE else topic.values[state.latest[slot]]
+            latest = shown(state.value_names, state.latest[slot])
+            value = "-" if latest == rules.NONE else topic.values[latest]
             rows[-1].append(value)
             if not state.holds[slot] and value != "-":
                 void.append((person + 1, column))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
 from memenvs.engine import Observation
-from memenvs.tasks.common import Window
 from memenvs.tasks.rewriting.stale_facts.rules import (
     ASK_CHOICE,
     ASK_PREMISE,
@@ -58,7 +58,7 @@ class Solver:
         return respond(line, fact.value if fact else NONE)
 
     def _void_dependants(self, person: int, support: int) -> None:
-        for topic in range(self.dials.topics):
+        for topic in range(self.dials.top.topics):
             if (fact := self.facts.get((person, topic))) and fact.tie == support:
                 del self.facts[person, topic]
                 self._void_dependants(person, topic)
@@ -86,7 +86,7 @@ class Careless:
 
     def __init__(self, dials: FactDials, voids: Voids | None = None) -> None:
         self.dials, self.voids = dials, voids
-        self.people: list[dict[int, Line]] = [{} for _ in range(dials.people)]
+        self.people: list[dict[int, Line]] = [{} for _ in range(dials.top.people)]
 
     def act(self, observation: Observation) -> int:
         line = line_in(observation, self.dials)
@@ -129,9 +129,74 @@ class NeverOverwrite:
         return respond(line, self.values.get((line.person, line.topic), NONE))
 
 
-def last_few(dials: FactDials) -> Window:
-    """Reasons perfectly, but only from the last four statements and the question."""
-    return Window(Solver, dials, lambda seen: line_in(seen, dials).kind >= ASK_STATE, size=5)
+def answer_from(facts: Iterable[Line], question: Line, dials: FactDials) -> int:
+    """What the solver would answer if it had heard these lines alone."""
+    if question.kind < ASK_STATE:
+        return Action.CONTINUE
+    solver = Solver(dials)
+    for fact in facts:
+        if fact.person == question.person:
+            solver.hear(fact)
+    return solver.hear(question)
+
+
+class LastSteps:
+    """Reasons perfectly, but only from the last few steps before the question."""
+
+    def __init__(self, dials: FactDials, steps: int) -> None:
+        self.dials = dials
+        self.recent: deque[Line] = deque(maxlen=steps)
+
+    def act(self, observation: Observation) -> int:
+        line = line_in(observation, self.dials)
+        action = answer_from(self.recent, line, self.dials)
+        self.recent.append(line)
+        return action
+
+
+class LastFacts:
+    """Reasons perfectly from each person's last few facts, or all since their last question."""
+
+    def __init__(self, dials: FactDials, facts: int | None = None) -> None:
+        self.dials, self.keeps_all = dials, facts is None
+        self.people: dict[int, deque[Line]] = defaultdict(lambda: deque(maxlen=facts))
+
+    def act(self, observation: Observation) -> int:
+        line = line_in(observation, self.dials)
+        facts = self.people[line.person]
+        if line.kind == FACT:
+            facts.append(line)
+        action = self.answer(facts, line)
+        if line.kind >= ASK_STATE and self.keeps_all:
+            facts.clear()
+        return action
+
+    def answer(self, facts: deque[Line], line: Line) -> int:
+        return answer_from(facts, line, self.dials)
+
+
+class LastThree(LastFacts):
+    """Takes each person's last three facts for the two ties and the change of a story."""
+
+    def __init__(self, dials: FactDials) -> None:
+        super().__init__(dials, 3)
+
+    def answer(self, facts: deque[Line], line: Line) -> int:
+        if len(facts) < 3:
+            return respond(line, NONE)
+        first, second, change = facts
+        fact = first if line.topic == first.topic else second
+        return respond(line, NONE if self.is_void(fact, first, change) else fact.value)
+
+    def is_void(self, fact: Line, first: Line, change: Line) -> bool:
+        return (first if fact.tie == first.topic else fact).tie == change.topic
+
+
+class OneBit(LastThree):
+    """The same values, but of the ties only whether the change hit the first one."""
+
+    def is_void(self, fact: Line, first: Line, change: Line) -> bool:
+        return first.tie == change.topic
 
 
 class Fading:
@@ -144,7 +209,7 @@ class Fading:
         # On tuning seeds this is within 0.02 of the best lifetime for each preset.
         lifetime = 4 * (dials.delay + dials.people * dials.topics)
         self.decay = self.RESOLUTION ** (1 / lifetime)
-        self.traces = np.zeros((dials.people, dials.topics, dials.values))
+        self.traces = np.zeros((dials.top.people, dials.top.topics, dials.top.values))
 
     def act(self, observation: Observation) -> int:
         line = line_in(observation, self.dials)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memenvs.engine import (
     LOST,
@@ -23,6 +23,7 @@ from memenvs.engine import (
     dial,
     rule,
 )
+from memenvs.tasks.common import deal
 
 NONE = -1
 FACT, DAYDREAM, ASK_STATE, ASK_PREMISE, ASK_CHOICE = range(5)
@@ -57,6 +58,13 @@ def _per_slot(dials: FactDials) -> int:
     return dials.people * dials.topics
 
 
+def _stock(dial: str) -> Any:
+    """On a rung that uses only some of the top's people, topics or values, an order of them all."""
+    return array(
+        lambda dials: (size := getattr(dials.top, dial)) * (getattr(dials, dial) < size),
+    )
+
+
 class Stream(State):
     # What is being said now.
     kind: int
@@ -77,6 +85,15 @@ class Stream(State):
     former: Array = array(_per_slot)
     holds: Array = array(_per_slot, bool)
     parent: Array = array(_per_slot)  # the slot that a holding fact is tied to
+    # What the player sees in place of each person, topic and value above. See `shown`.
+    person_names: Array = _stock("people")
+    topic_names: Array = _stock("topics")
+    value_names: Array = _stock("values")
+
+
+@rule
+def shown(names: Array, number: int) -> int:
+    return int(names[number]) if len(names) and number != NONE else number
 
 
 @rule
@@ -195,7 +212,7 @@ def ask(state: Stream, dials: FactDials) -> None:
     if state.asked_kind == ASK_STATE:
         say(state, ASK_STATE, slot, NONE)
         if not state.asked_void:
-            state.answer = Action.VALUE + latest
+            state.answer = Action.VALUE + shown(state.value_names, latest)
     elif state.asked_kind == ASK_PREMISE:
         replaced = state.answer == Action.OBJECT and not state.asked_void
         say(state, ASK_PREMISE, slot, former if replaced else latest)
@@ -222,6 +239,9 @@ def forget_all(state: Stream) -> None:
     for slot in range(len(state.latest)):
         state.latest[slot] = state.former[slot] = state.parent[slot] = NONE
     state.kind = DAYDREAM
+    deal(state, state.person_names)
+    deal(state, state.topic_names)
+    deal(state, state.value_names)
 
 
 @rule
@@ -258,7 +278,8 @@ def step(state: Stream, dials: FactDials, action: int) -> tuple[float, int]:
 @rule
 def part_sizes(dials: FactDials) -> tuple[int, int, int, int, int, int]:
     """The one-hot parts of an observation, in the order of `Line`."""
-    return KINDS, dials.people, dials.topics, dials.values, dials.values, dials.topics
+    top = dials.top
+    return KINDS, top.people, top.topics, top.values, top.values, top.topics
 
 
 @rule
@@ -273,24 +294,36 @@ def write_line(line: tuple[int, ...], dials: FactDials, out: Observation) -> Non
 @rule
 def observe(state: Stream, dials: FactDials, out: Observation) -> None:
     person, topic = divmod(state.slot, dials.topics)
-    write_line((state.kind, person, topic, state.value, state.second_value, state.tie), dials, out)
+    line = (
+        state.kind,
+        shown(state.person_names, person),
+        shown(state.topic_names, topic),
+        shown(state.value_names, state.value),
+        shown(state.value_names, state.second_value),
+        shown(state.topic_names, state.tie),
+    )
+    write_line(line, dials, out)
 
 
 @rule
 def reveal(state: Stream, dials: FactDials, out: Observation) -> None:
+    top = dials.top
     for slot in range(len(state.latest)):
-        start = slot * (dials.values + dials.topics)
+        person, topic = divmod(slot, dials.topics)
+        row = shown(state.person_names, person) * top.topics + shown(state.topic_names, topic)
+        start = row * (top.values + top.topics)
         if state.holds[slot]:
-            out[start + state.latest[slot]] = 1.0
+            out[start + shown(state.value_names, state.latest[slot])] = 1.0
         if state.parent[slot] != NONE:
-            out[start + dials.values + state.parent[slot] % dials.topics] = 1.0
+            tie = shown(state.topic_names, state.parent[slot] % dials.topics)
+            out[start + top.values + tie] = 1.0
 
 
 @rule
 def mask(observation: Observation, dials: FactDials, out: Array) -> None:
     first, last = 0, 0  # continue
     if observation[ASK_STATE]:
-        first, last = Action.UNKNOWN.value, Action.UNKNOWN + dials.values
+        first, last = Action.UNKNOWN.value, Action.UNKNOWN + dials.top.values
     elif observation[ASK_PREMISE]:
         first, last = Action.AGREE.value, Action.OBJECT.value
     elif observation[ASK_CHOICE]:
@@ -306,7 +339,7 @@ def score(state: Stream, dials: FactDials) -> float:
 
 def action_names(dials: FactDials) -> list[str]:
     named = [action.name.lower() for action in Action if action != Action.VALUE]
-    return named + [f"value {value + 1}" for value in range(dials.values)]
+    return named + [f"value {value + 1}" for value in range(dials.top.values)]
 
 
 def observation_size(dials: FactDials) -> int:
@@ -327,9 +360,10 @@ def observation_parts(dials: FactDials) -> list[Part]:
 
 
 def hidden_parts(dials: FactDials) -> list[Each]:
-    value = Part("facts", dials.values, "For each person's topics in turn, the value that holds")
-    tie = Part("ties", dials.topics, "The topic that each of those facts is tied to")
-    return [Each(_per_slot(dials), value, tie)]
+    top = dials.top
+    value = Part("facts", top.values, "For each person's topics in turn, the value that holds")
+    tie = Part("ties", top.topics, "The topic that each of those facts is tied to")
+    return [Each(_per_slot(top), value, tie)]
 
 
 class Line(NamedTuple):

@@ -3,6 +3,9 @@
 A story states two untied facts, then ties the other topics, and ends with a change to one of the
 first two. The fact that is asked about rests on just one of them, and a coin picks which changes.
 So nothing but the ties tells a story that voids the fact from one that does not.
+
+With `sequel`, a story begins from the table as it stands, and is about any tied fact that holds,
+however old. It needs an opening only if no fact of the drawn shape does.
 """
 
 from __future__ import annotations
@@ -34,6 +37,7 @@ from memenvs.tasks.rewriting.stale_facts.rules import (
     mark,
     other_value,
     say,
+    shown,
     state_fact,
 )
 from memenvs.tasks.versions import redial
@@ -48,10 +52,19 @@ class StoryDials(FactDials):
     ties: float = dial(
         0.5, "Chance that a story's two ties form a chain. Needs 4 topics.", low=0, high=1
     )
+    sequel: int = dial(
+        0,
+        "Above 0, facts outlive their story, and each story tells this many on other topics.",
+        low=0,
+        high=100,
+    )
+    false_premises: float = dial(
+        0.0, "Chance that a question assumes a value other than the latest.", low=0, high=1
+    )
 
     @derived
     def story_length(self) -> int:
-        return self.topics + 1
+        return self.topics + max(1, self.sequel)
 
     @derived
     def longest_stream(self) -> int:
@@ -79,7 +92,8 @@ class Stories(Stream):
 
 
 @rule
-def plan_story(state: Stories, dials: StoryDials, person: int) -> None:
+def plan_opening(state: Stories, dials: StoryDials, person: int, chain_chance: float) -> int:
+    """A fact on every topic. Returns the place of the one that will be asked about."""
     slots, supports, last = state.slots[person], state.supports[person], dials.topics - 1
     for topic in range(dials.topics):
         slots[topic] = person * dials.topics + topic
@@ -90,14 +104,71 @@ def plan_story(state: Stories, dials: StoryDials, person: int) -> None:
     supports[ROOTS] = slots[root]
     subject = last
     if last > ROOTS:
-        if chance(state, dials.ties):
+        if chance(state, chain_chance):
             supports[last] = slots[ROOTS]
         else:
             supports[last] = slots[1 - root]
             subject = between(state, ROOTS, last)
-    slots[dials.topics] = slots[below(state, ROOTS)]  # the coin
     state.subject[person] = slots[subject]
     state.told[person] = 0
+    return subject
+
+
+@rule
+def standing_fact(state: Stories, dials: StoryDials, person: int, chained: bool) -> int:
+    """Any fact of the person that holds by a chain of two ties, or by one. NONE if none does."""
+    found, count = NONE, 0
+    for slot in range(person * dials.topics, (person + 1) * dials.topics):
+        links, support = 0, state.parent[slot]
+        while support != NONE:
+            links, support = links + 1, state.parent[support]
+        if links == 1 + chained:
+            count += 1
+            if below(state, count) == 0:
+                found = slot
+    return found
+
+
+@rule
+def plan_sequel(state: Stories, dials: StoryDials, person: int) -> None:
+    """Retell two topics again and again: a lead, and a follower that is tied to it.
+
+    To void the subject, the lead is its root. Otherwise it rests on neither, and if that leaves a
+    single topic, that one plays both parts.
+    """
+    slots, supports = state.slots[person], state.supports[person]
+    void = chance(state, 0.5)
+    # Rules of thumb err on a chain that breaks and on a single tie that lasts, so both are common.
+    chained = dials.topics > ROOTS + 1 and chance(state, dials.ties if void else dials.ties / 2)
+    subject = standing_fact(state, dials, person, chained)
+    if subject == NONE:
+        place = plan_opening(state, dials, person, 1.0 * chained)
+        subject, support, root = slots[place], supports[place], supports[ROOTS]
+    else:
+        state.subject[person], state.told[person] = subject, dials.topics  # with no opening
+        support = state.parent[subject]
+        root = state.parent[support]
+    root = root if chained else support
+    lead, follower = NONE, NONE
+    for slot in range(person * dials.topics, (person + 1) * dials.topics):
+        if slot not in (subject, support, root):
+            lead, follower = slot, slot if lead == NONE else lead
+    if chance(state, 0.5):
+        lead, follower = follower, lead
+    lead = root if void else lead
+    for place in range(dials.topics, dials.story_length):
+        left = dials.story_length - place  # it ends on both, which leaves a tie for a later sequel
+        leads = place == dials.topics or left == 2 or (left > 2 and chance(state, 0.5))
+        slots[place], supports[place] = (lead, NONE) if leads else (follower, lead)
+
+
+@rule
+def plan_story(state: Stories, dials: StoryDials, person: int) -> None:
+    if dials.sequel:
+        plan_sequel(state, dials, person)
+    else:
+        plan_opening(state, dials, person, dials.ties)
+        state.slots[person, dials.topics] = state.slots[person, below(state, ROOTS)]  # the coin
 
 
 @rule
@@ -107,8 +178,11 @@ def ask(state: Stories, dials: StoryDials, slot: int) -> None:
     kind = ASK_STATE + below(state, 3)
     say(state, kind, slot, NONE if kind == ASK_STATE else latest)
     if kind == ASK_STATE:
-        state.answer = Action.VALUE.value + latest if holds else Action.UNKNOWN.value
+        value = shown(state.value_names, latest)
+        state.answer = Action.VALUE.value + value if holds else Action.UNKNOWN.value
     elif kind == ASK_PREMISE:
+        if dials.false_premises > 0 and chance(state, dials.false_premises):
+            state.value, holds = other_value(state, dials, latest), False
         state.answer = Action.AGREE.value if holds else Action.OBJECT.value
     else:
         rival = other_value(state, dials, latest) if former == NONE else former

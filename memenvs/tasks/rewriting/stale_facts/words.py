@@ -155,7 +155,7 @@ class FactWords(Words[FactDials]):
         return "That is not a command. Type 'continue'."
 
     def _values(self, line: Line) -> tuple[str, ...]:
-        return TOPICS[line.topic].values[: self.dials.values]
+        return TOPICS[line.topic].values[: self.dials.top.values]
 
     def _text(self, line: Line) -> str:
         if line.kind != ASK_STATE:
@@ -165,7 +165,7 @@ class FactWords(Words[FactDials]):
     @cached_property
     def _lines(self) -> dict[str, Line]:
         """Everything that can be said, by its text."""
-        dials = self.dials
+        dials = self.dials.top
         lines = []
         for slot in itertools.product(range(dials.people), range(dials.topics)):
             lines.append(Line(ASK_STATE, *slot))
