@@ -138,7 +138,7 @@ def register(task: Task[Any], namespace: str = "user") -> list[str]:
     if namespace == "memenvs" or not re.fullmatch(r"\w+", namespace):
         raise ValueError(f"namespace must be one word other than 'memenvs', not {namespace!r}")
     presets = [preset for preset in PRESETS if preset is None or preset in task.presets]
-    presets += [LADDER] * bool(task.ladder and task.family in FAMILIES)
+    presets += [LADDER] * bool(task.ladder and not task.ladder.reach and not task.agents)
     return _add_task(namespace, task.name, task.version, task.family, task, presets)
 
 

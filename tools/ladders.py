@@ -4,6 +4,7 @@ try    Its players on a few tuning episodes of each rung. Takes episodes=, first
 store  Measure and store every rung's certificate.
 climb  PPO on the id that climbs, with tuning seeds. Takes seconds= (of CPU), top=, core=, seed=,
        last=True to show the network its last action, and PPO's settings.
+speed  Steps a CPU second while it climbs, over those of its top rung. Takes num_envs=.
 """
 
 from __future__ import annotations
@@ -110,8 +111,35 @@ def climb(
     return rungs
 
 
+def speed(env_id: str, num_envs: int = 256) -> None:
+    """With random actions, and the copies held on the top rung, on the lowest, and on all."""
+    top = Setup(env_id).top
+    heights: dict[str, Any] = {"fixed": top, "top": top, "lowest": 0}
+    heights["all"] = np.arange(num_envs) % (top + 1)
+    batches: dict[str, Any] = {
+        name: gym.make_vec(env_id, num_envs, view="array", rung=top if name == "fixed" else None)
+        for name in heights
+    }
+    actions = np.random.default_rng(0).integers(
+        len(Setup(env_id).action_names), size=(300, num_envs)
+    )
+    seconds = dict.fromkeys(heights, np.inf)
+    for name, envs in [*batches.items()] * 7:
+        envs.reset(seed=0)
+        held = envs.batch.column("rung height")
+        held[:] = heights[name]
+        envs.reset()
+        began = time.process_time()
+        for row in actions:
+            held[:] = heights[name]
+            envs.step(row)
+        seconds[name] = min(seconds[name], time.process_time() - began)
+    fixed = seconds.pop("fixed")
+    print(env_id, *(f"{name} {fixed / own:.2f}" for name, own in seconds.items()))
+
+
 def main(command: str = "", name: str = "", *words: str) -> None:
-    commands: dict[str, Any] = {"try": try_out, "store": store, "climb": climb}
+    commands: dict[str, Any] = {"try": try_out, "store": store, "climb": climb, "speed": speed}
     if command not in commands or not name:
         sys.exit(__doc__)
     if (env_id := registry.ladder_id(registry.resolve(name))) is None:

@@ -23,8 +23,8 @@ class Ladder:
         dial: The dials that it turns, separated by commas. The others keep their defaults.
         rungs: Their values, the lowest rung first. For one dial, plain values will do.
         extrapolates: For the exam: whether twice the top rung is a fair test too.
-        reach: For the exam, which takes a ladder of one rising dial that has this: from the dials,
-            the most steps from a needed observation to its question.
+        reach: From the dials, the most steps from a needed observation to its question. A ladder
+            that has this is for the exam: it turns one rising dial, and gets no id that climbs.
         mark: A copy rises after a higher score, and sinks after a lower one. Put it about midway
             between the memoryless policy and the solver. It is one number, or one for each rung.
     """

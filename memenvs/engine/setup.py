@@ -44,7 +44,13 @@ class Setup:
         task, given = self.task, dict(dials or {})
         self.on_ladder, self.rung, self.top = entry.is_ladder, None, 0
         rung, top = (given.pop(name, None) if self.on_ladder else None for name in ("rung", "top"))
-        if entry.family == "probe" and task.ladder and "rung" in given:  # short for its dial
+        if (
+            "rung" in given
+            and task.ladder
+            and task.ladder.reach
+            and not hasattr(task.dials, "rung")
+        ):
+            # The exam's ladders have no id of their own, and a rung is short for their one dial.
             settings = task.ladder.settings
             given |= settings[checked_integer("rung", given.pop("rung"), 0, len(settings) - 1)]
         _check_names(entry, task, given)

@@ -153,6 +153,8 @@ def test_a_ladder_is_listed_only_when_asked_for():
     assert memenvs.ladder(ID)[-1] == {"doors": 5, "wait": 3}
     assert memenvs.ladder("Tally")[1] == {"length": 8}
     assert gym.make("memenvs/Tally-v0", rung=1).unwrapped.dials.length == 8
+    for_exam = dataclasses.replace(TASK, name="Exam", ladder=Ladder("wait", (1, 2), True, len))
+    assert memenvs.register(for_exam, "stairs") == ["stairs/Exam-v0"]
 
 
 def test_wins_lift_a_copy_and_losses_sink_it_and_the_score_follows():
