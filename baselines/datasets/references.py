@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import warnings
 from pathlib import Path
@@ -45,7 +46,8 @@ def scores_if_possible(env: Any, episodes: int) -> dict[str, float]:
     """The metadata for a task that `gym.make` made; or nothing, with a warning that says why."""
     setup = env.unwrapped.setup
     try:
-        return _scores(setup.id, setup.dial_values, env.spec.max_episode_steps, episodes)
+        limit = dataclasses.asdict(env.spec)["max_episode_steps"]  # a wrapper's, not the task's
+        return _scores(setup.id, setup.dial_values, limit, episodes)
     except Exception as error:  # an unfinished solver must not cost anyone their episodes
         warnings.warn(f"this dataset has no reference scores: {error!r}", stacklevel=3)
         return {}

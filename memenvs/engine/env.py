@@ -14,6 +14,7 @@ from memenvs.engine.rules import DUE
 from memenvs.engine.screen import Screen, render_metadata
 from memenvs.engine.seeds import checked_seed
 from memenvs.engine.setup import Setup
+from memenvs.engine.specs import TaskSpec
 from memenvs.engine.state import Array, State, scalar_fields
 from memenvs.engine.views import View, with_reply
 
@@ -77,6 +78,15 @@ class TaskEnv(PoolEnv):
         self._config = self.setup.layout.config
         self._actions = np.zeros(1, np.int64)
         self._outputs = (np.zeros(1), np.zeros((4, 1), bool), np.zeros(1))
+
+    @property
+    def spec(self) -> Any:
+        """What `gym.make` gave it, with the time limit added."""
+        return vars(self).get("spec")
+
+    @spec.setter
+    def spec(self, spec: Any) -> None:
+        vars(self)["spec"] = spec and TaskSpec.of(spec, self.setup.time_limit)
 
     @property
     def dials(self) -> Any:

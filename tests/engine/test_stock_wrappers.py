@@ -1,5 +1,7 @@
 """Gymnasium's own wrappers and vector API, on our environments."""
 
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -120,3 +122,17 @@ def test_what_a_native_batch_cannot_do_is_refused_with_the_remedy():
     with pytest.raises(ValueError, match="one value or 2, not 3"):
         envs.set_attr("label", [1, 2, 3])
     assert gym.make_vec("memenvs/LifelongGoal-v0", 2).get_attr("life_is_over") == (False, False)
+
+
+@pytest.mark.parametrize(
+    "dials", [{}, {"length": 50, "max_steps": 7}, {"length": 3, "max_steps": 4}]
+)
+def test_the_spec_names_the_time_limit_and_adds_no_second_one(dials):
+    env = gym.make("memenvs/MemoryChain-v0", **dials)
+    limit = env.unwrapped.setup.time_limit
+    assert gym.wrappers.TimeAwareObservation(env).observation_space.high[-1] == limit
+    stored = type(gym.spec(env.spec.id)).from_json(env.spec.to_json())
+    assert env.spec == stored and stored.max_episode_steps is None
+    for spec in env.spec, stored, pickle.loads(pickle.dumps(env)).spec:
+        assert type(gym.make(spec)) is type(env)
+    assert gym.make(gym.wrappers.TimeLimit(env, 2).spec).spec.max_episode_steps == 2
