@@ -10,13 +10,19 @@ code a data file holds, even if that is damaged or was left there for another si
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
+import logging
 import pickle
+import threading
 from collections.abc import Callable
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+PATIENCE = 4.0  # seconds of compiling after which the user is told why nothing happens
+_told = threading.Event()
 
 
 def cached_njit(function: Callable[..., Any], **options: Any) -> Any:
@@ -25,7 +31,24 @@ def cached_njit(function: Callable[..., Any], **options: Any) -> Any:
     if not numba.config.DISABLE_JIT:
         with contextlib.suppress(RuntimeError, OSError):  # no folder can be written
             compiled._cache = _Cache(function)
+        compiled._compiler.compile = functools.partial(_explained, compiled._compiler.compile)
     return compiled
+
+
+def _explained(compile: Callable[..., Any], *arguments: Any) -> Any:
+    timer = threading.Timer(PATIENCE, _tell)
+    timer.start()
+    try:
+        return compile(*arguments)
+    finally:
+        timer.cancel()
+        timer.join()
+
+
+def _tell() -> None:
+    if not _told.is_set():
+        _told.set()
+        logging.getLogger("memenvs").warning("memenvs: compiling; later runs will use a cache")
 
 
 class _Cache(FunctionCache):
