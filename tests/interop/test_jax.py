@@ -319,3 +319,8 @@ print(env._call._target, seen.sharding.spec[0], seen.tolist())
     seen = jax.vmap(env.step)(keys, jax.vmap(env.reset)(keys)[1], np.zeros(4, int))[0]
     assert said.decode().strip() == f"{env._call._target} envs {seen.tolist()}"
     assert env._call._target != other._call._target
+
+
+def test_a_whole_float_is_a_time_limit():
+    env, params = make(MAZE)
+    assert env.step(KEY, env.reset(KEY)[1], 0, params.replace(max_steps_in_episode=1.0))[4]

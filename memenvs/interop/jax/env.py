@@ -210,6 +210,8 @@ class Environment:
         self, state: EnvState, action: Any, params: EnvParams | None
     ) -> tuple[Array, Array, Array, dict[str, Array]]:
         limit = (params or self.default_params).max_steps_in_episode
+        if jnp.result_type(limit).kind == "f":  # gymnax takes 1e3; a fraction is refused as -1
+            limit = jnp.where(limit == jnp.floor(limit), limit, -1).astype(np.int32)
         memory, seen, reward, score, terminated, truncated, succeeded = self._call(
             kernel.STEP,
             self._memory(state),
