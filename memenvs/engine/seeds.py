@@ -66,6 +66,8 @@ def plan_reset(
         return chosen, consecutive_seeds(seed, size), chosen
     elif len(seed) != size:
         raise ValueError(f"seed must be one integer or {size} of them, not {len(seed)}")
+    elif isinstance(seed, np.ndarray) and seed.dtype == np.uint64 and seed.ndim == 1:
+        return chosen, seed.copy(), chosen
     else:
         seeds = np.array([0 if each is None else checked_seed(each) for each in seed], np.uint64)
         seeded = np.array([each is not None for each in seed])
