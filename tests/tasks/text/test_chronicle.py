@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 
 import memenvs
+from memenvs.baselines.results.anchors import REFERENCE
 from memenvs.engine.batch import Batch
 from memenvs.engine.setup import Setup
+from memenvs.support.files import read_json
 from memenvs.tasks.text.chronicle import names, players, rules, words
 
 EASY, DEFAULT, HARD = (f"memenvs/Chronicle{preset}-v0" for preset in ("-Easy", "", "-Hard"))
+NEW = "memenvs/Chronicle-Easy-v1"
 SMALL = {"people": 4, "things": 2, "places": 3}
 
 
@@ -34,7 +37,17 @@ class Reader:
         self.ships = collections.Counter()
 
     def read(self, line):
-        if found := re.fullmatch(r"(\w+) moves to (\w+)('s town)?\.", line):
+        if found := re.fullmatch(r"(\w+) and (\w+) swap homes\.", line):
+            first, second = self.homes.pop(found[1]), self.homes.pop(found[2])
+            self.homes |= {found[1]: second, found[2]: first}
+            assert first != second
+        elif found := re.fullmatch(r"The (\w+) and the (\w+) swap owners\.", line):
+            one, other = found.groups()
+            self.sales[one], self.sales[other] = self.sales[other][-1:], self.sales[one][-1:]
+        elif found := re.fullmatch(r"(\w+) and (\w+) swap fleets\.", line):
+            one, other = found.groups()
+            self.ships[one], self.ships[other] = self.ships[other], self.ships[one]
+        elif found := re.fullmatch(r"(\w+) moves to (\w+)('s town)?\.", line):
             town = self.homes[found[2]] if found[3] else found[2]
             assert self.homes.pop(found[1], None) != town
             self.homes[found[1]] = town
@@ -89,6 +102,8 @@ def test_a_worked_story():
         (HARD, {"pages": 12}),
         (EASY, {"events": 1, "questions": 40}),  # the introductions take nearly every page
         (EASY, {"people": 3, "things": 1, "places": 2, "rest": 1, "indirect": 1, "cancelled": 1}),
+        ("memenvs/Chronicle-v1", {}),
+        (NEW, {"people": 3, "things": 1, "places": 2, "rest": 1, "swaps": 1, "questions": 200}),
     ],
 )
 def test_every_line_is_an_event_and_the_instructions_give_the_answers(env_id, dials):
@@ -100,12 +115,12 @@ def test_every_line_is_an_event_and_the_instructions_give_the_answers(env_id, di
             asked += 1
         else:
             for line in text.split("\n"):
-                reader.read(line)
+                reader.read(words.sentences()[words.meanings()[line]])
     assert asked == setup.dials.questions
 
 
 def test_the_sizes_of_the_histories():
-    # docs/chronicle.md measured 3.3 characters a token.
+    # GPT-2's tokenizer gives 3.3 characters a token.
     for env_id, tokens in ((EASY, 8000), (DEFAULT, 100_000), (HARD, 1_000_000)):
         size = sum(len(f"{text}\n> {command}\n") for text, command in turns(env_id))
         assert size / 3.3 == pytest.approx(tokens, rel=0.05)
@@ -116,12 +131,37 @@ def test_no_two_names_or_sentences_are_alike():
     every = [name.lower() for name in (*names.PEOPLE, *names.PLACES, *names.THINGS)]
     assert len(set(every)) == len(every) == 64 + 32 + 64
     said = list(words.sentences().values())
-    assert len(set(said)) == len(said) and max(map(len, said)) < words.LONGEST_EVENT
+    assert len(words.meanings()) == words.WORDINGS * len(said)
+    assert max(map(len, words.meanings())) < words.VariedWords.longest_event
+    first = [text for event, text in words.sentences().items() if event[0] <= rules.STORM]
+    assert max(map(len, first)) < words.LONGEST_EVENT
 
 
-def test_a_question_says_nothing_of_its_answer():
+def test_an_event_comes_in_several_wordings_in_the_new_version_alone():
+    for env_id, most in ((EASY, 1), (NEW, words.WORDINGS)):
+        ways = collections.defaultdict(set)
+        for text, _ in turns(env_id):
+            for line in text.split("\n") * (not text.endswith("?")):
+                ways[words.meanings()[line]].add(line)
+        assert max(map(len, ways.values())) == most
+
+
+@pytest.mark.parametrize("preset", ["-Easy", "", "-Hard"])
+def test_the_last_eight_lines_solve_the_old_version_and_not_the_new(preset):
+    stored, closed = read_json(REFERENCE / "scores.json")["scores"], []
+    for version in (0, 1):
+        found = stored[f"memenvs/Chronicle{preset}-v{version}"]
+        closed.append(
+            (found["controls"]["last_lines"] - found["memoryless"])
+            / (found["solver"] - found["memoryless"])
+        )
+    assert closed[0] > 0.85 and closed[1] <= 0.5
+
+
+@pytest.mark.parametrize("env_id", [EASY, NEW])
+def test_a_question_says_nothing_of_its_answer(env_id):
     """The ceiling's claim: given the whole observation, the answers that fit are equally likely."""
-    setup = Setup(EASY, SMALL | {"pages": 8, "events": 6, "questions": 5, "rest": 3})
+    setup = Setup(env_id, SMALL | {"pages": 8, "events": 6, "questions": 5, "rest": 3})
     batch = Batch(setup, 6000)
     batch.seed(np.arange(batch.size, dtype=np.uint64))
     observations, counts = batch.reset(), collections.defaultdict(collections.Counter)

@@ -36,7 +36,8 @@ Notes:
     likely, which proves the ceiling.
 
     The control `last_mention` is a table with a row for each subject. It gets order right, and
-    plain moves and sales. It fails wherever an answer rests on two events or more.
+    plain moves and sales. It fails wherever an answer rests on two events or more. But
+    `last_lines` keeps eight and nothing current, and nearly solves this version.
 
 Source:
     Ours. Like BABILong (arXiv 2406.10149), it asks about simulated people and things in a very long
@@ -44,7 +45,7 @@ Source:
 """
 
 from memenvs.engine import Control, Each, Part, Task
-from memenvs.tasks.text.chronicle import players, rules, words
+from memenvs.tasks.text.chronicle import controls, players, rules, words
 
 TASK = Task(
     name="Chronicle",
@@ -95,15 +96,18 @@ TASK = Task(
     solver=players.Solver,
     memoryless=players.memoryless,
     controls={
-        "never_overwrite": Control(players.NeverOverwrite, "the first event about each subject"),
-        "commonest": Control(players.Commonest, "how often each event has happened"),
-        "last_page": Control(lambda dials: players.LastPages(dials, 1), "the last page"),
+        "never_overwrite": Control(controls.NeverOverwrite, "the first event about each subject"),
+        "commonest": Control(controls.Commonest, "how often each event has happened"),
+        "last_page": Control(lambda dials: controls.LastPages(dials, 1), "the last page"),
         "last_tenth": Control(
-            lambda dials: players.LastPages(dials, max(1, dials.pages // 10)),
+            lambda dials: controls.LastPages(dials, max(1, dials.pages // 10)),
             "the latest pages, up to a tenth of all",
         ),
         "last_mention": Control(
-            players.LastMention, "the latest event about each subject that the question names"
+            controls.LastMention, "the latest event about each subject that the question names"
+        ),
+        "last_lines": Control(
+            lambda dials: controls.LastLines(dials, 8), "the last eight events about each subject"
         ),
     },
     ceiling=rules.ceiling,

@@ -1,8 +1,7 @@
-"""The solver of Chronicle, and players with cheaper memories."""
+"""The solver of Chronicle, and its memoryless policy."""
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,6 +28,9 @@ from memenvs.tasks.text.chronicle.rules import (
     SAIL,
     SALE,
     STORM,
+    SWAP_FLEETS,
+    SWAP_HOMES,
+    SWAP_OWNERS,
     ChronicleDials,
 )
 
@@ -53,6 +55,13 @@ def _enter(events: Observation, facts: Array, time: int) -> None:
             # Where events were missed, the limits pull a wrong count towards the right one.
             ships = max(0, facts[FLEETS, subject]) + (value if kind == DOCK else -value)
             facts[FLEETS, subject] = max(1, min(ships, COUNTS - 1))
+        elif kind in (SWAP_HOMES, SWAP_OWNERS, SWAP_FLEETS):
+            row = HOMES if kind == SWAP_HOMES else OWNERS if kind == SWAP_OWNERS else FLEETS
+            facts[row, subject], facts[row, value] = facts[row, value], facts[row, subject]
+            if kind == SWAP_HOMES:
+                facts[MOVED, subject], facts[MOVED, value] = time + start, time + start + 1
+            elif kind == SWAP_OWNERS:
+                facts[FORMER_OWNERS, subject] = facts[FORMER_OWNERS, value] = NONE
 
 
 _enter_quickly = compile_loop(_enter, "Chronicle", {})
@@ -124,80 +133,3 @@ class Solver:
             return self.consult().respond(observation)
         self.read(np.ascontiguousarray(observation[QUESTION_SIZE:], np.float32))
         return CONTINUE
-
-
-class LastPages(Solver):
-    """Reasons perfectly, but only from the last few pages."""
-
-    def __init__(self, dials: ChronicleDials, count: int) -> None:
-        super().__init__(dials)
-        self.pages: deque[Observation] = deque(maxlen=count)
-
-    def read(self, events: Observation) -> None:
-        self.pages.append(events.copy())
-
-    def consult(self) -> Ledger:
-        ledger = Ledger(self.dials)
-        ledger.enter(np.concatenate(self.pages))
-        return ledger
-
-
-class NeverOverwrite(Solver):
-    """Believes the first thing that it reads about each person, thing and place."""
-
-    def read(self, events: Observation) -> None:
-        if (wanted := EVENT_SIZE * self.dials.subjects - self.ledger.time) > 0:
-            self.ledger.enter(events[:wanted])
-
-
-class LastMention(Solver):
-    """Keeps the latest event about each person, thing and place, and looks up one per name.
-
-    It is a search by name that always finds the newest hit, and searches only once.
-    """
-
-    GROUPS = np.array([3, 0, 0, 1, 1, 2, 2, 2]) * MOST_NAMES  # by kind of event
-
-    def __init__(self, dials: ChronicleDials) -> None:
-        super().__init__(dials)
-        self.events = np.zeros((4 * MOST_NAMES, EVENT_SIZE), np.float32)
-        self.times = np.zeros(4 * MOST_NAMES, int)
-        self.time = 0
-
-    def read(self, events: Observation) -> None:
-        rows = events.reshape(-1, EVENT_SIZE)
-        keys = self.GROUPS[rows[:, 0].astype(int)] + rows[:, 1].astype(int)
-        np.maximum.at(self.times, keys, np.arange(len(rows)) + self.time + 1)
-        fresh = self.times > self.time
-        self.events[fresh] = rows[self.times[fresh] - self.time - 1]
-        self.time += len(rows)
-
-    def act(self, observation: Observation) -> int:
-        if not observation[0]:
-            return super().act(observation)
-        kind, *named = question_in(observation)
-        group = 0 if kind in (HOME, LONGEST_STAY) else 1 if kind in (OWNER, OWNERS_HOME) else 2
-        keys = [group * MOST_NAMES + each for each in named[: None if kind == LONGEST_STAY else 1]]
-        ledger = Ledger(self.dials)
-        ledger.enter(self.events[sorted(keys, key=self.times.__getitem__)].ravel())
-        return ledger.respond(observation)
-
-
-class Commonest(Solver):
-    """Counts every event, as a memory that only adds would, and believes the commonest."""
-
-    def __init__(self, dials: ChronicleDials) -> None:
-        super().__init__(dials)
-        self.counts = np.zeros((STORM + 1, MOST_NAMES, MOST_NAMES), int)
-        self.strides = np.array([MOST_NAMES**2, MOST_NAMES, 1], np.float32)
-
-    def read(self, events: Observation) -> None:
-        places = events.reshape(-1, EVENT_SIZE) @ self.strides
-        np.add.at(self.counts.reshape(-1), places.astype(int), 1)
-
-    def consult(self) -> Ledger:
-        facts = self.ledger.facts
-        for row, kind in ((HOMES, MOVE), (OWNERS, SALE), (FLEETS, DOCK)):
-            facts[row] = self.counts[kind].argmax(axis=1)
-        facts[MOVED] = self.counts[MOVE].sum(axis=1)  # who has moved least has stayed longest
-        return self.ledger

@@ -33,6 +33,7 @@ EVENT_SIZE = 3  # its kind, its subject, and a place, a person or a number
 
 # Kinds of event and of question. In an observation, 0 means that there is none.
 MOVE, JOIN, SALE, CANCEL, DOCK, SAIL, STORM = range(1, 8)
+SWAP_HOMES, SWAP_OWNERS, SWAP_FLEETS = range(8, 11)  # from version 1 on
 HOME, OWNER, OWNERS_HOME, LONGEST_STAY, SHIPS = range(1, 6)
 QUESTION_KINDS = 5
 
@@ -146,20 +147,25 @@ def traffic(state: Story, place: int, first: bool) -> tuple[int, int]:
 
 
 @rule
+def happen(state: Story, dials: ChronicleDials, subject: int, first: bool) -> tuple[int, int, int]:
+    """Change a subject, and give the three numbers of the event."""
+    if subject < dials.people:
+        kind, value = move(state, dials, subject, first)
+        return kind, subject, value
+    if subject < dials.first_place:
+        kind, value = trade(state, dials, subject, first)
+        return kind, subject - dials.people, value
+    kind, value = traffic(state, subject, first)
+    return kind, subject - dials.first_place, value
+
+
+@rule
 def write_page(state: Story, dials: ChronicleDials) -> None:
     cast, page, told, busy = state.cast, state.page, state.told, dials.subjects // 2
     for start in range(0, len(page), EVENT_SIZE):
         first = told < dials.subjects
         subject = int(cast[told if first else below(state, busy)])
-        if subject < dials.people:
-            page[start], page[start + 2] = move(state, dials, subject, first)
-            page[start + 1] = subject
-        elif subject < dials.first_place:
-            page[start], page[start + 2] = trade(state, dials, subject, first)
-            page[start + 1] = subject - dials.people
-        else:
-            page[start], page[start + 2] = traffic(state, subject, first)
-            page[start + 1] = subject - dials.first_place
+        page[start], page[start + 1], page[start + 2] = happen(state, dials, subject, first)
         told += 1
         state.changed[subject] = told
         state.unasked[subject] = not first
@@ -238,30 +244,28 @@ def ask(state: Story, dials: ChronicleDials) -> None:
 
 
 @rule
-def speak(state: Story, dials: ChronicleDials) -> None:
-    """A question if one is due, or else the next page. The last page is followed by a question."""
+def asks_next(state: Story, dials: ChronicleDials) -> bool:
+    """Ask a question if one is due, or else get ready for a page. A question follows the last."""
     due = dials.questions * (state.turned - dials.opening) // (dials.pages - dials.opening)
     state.asking = state.answered < due
     if state.asking:
         ask(state, dials)
-        return
-    if state.told >= dials.subjects:
+    elif state.told >= dials.subjects:
         change_cast(state, dials)
-    write_page(state, dials)
+    return state.asking
 
 
 @rule
-def reset(state: Story, dials: ChronicleDials) -> None:
+def begin(state: Story, dials: ChronicleDials) -> None:
     for subject in range(dials.subjects):
         state.cast[subject] = subject
     shuffle(state, state.cast)
     state.last_kind = below(state, QUESTION_KINDS)
     state.max_points = dials.questions
-    speak(state, dials)
 
 
 @rule
-def step(state: Story, dials: ChronicleDials, action: int) -> tuple[float, int]:
+def mark(state: Story, dials: ChronicleDials, action: int) -> tuple[float, int]:
     right = state.asking and action == state.answer
     reward = 1.0 if right else 0.0
     state.points += right
@@ -269,8 +273,22 @@ def step(state: Story, dials: ChronicleDials, action: int) -> tuple[float, int]:
     if state.answered == dials.questions:
         state.asking = False
         return reward, WON if state.points == dials.questions else LOST
-    speak(state, dials)
     return reward, PLAYING
+
+
+@rule
+def reset(state: Story, dials: ChronicleDials) -> None:
+    begin(state, dials)
+    if not asks_next(state, dials):
+        write_page(state, dials)
+
+
+@rule
+def step(state: Story, dials: ChronicleDials, action: int) -> tuple[float, int]:
+    reward, outcome = mark(state, dials, action)
+    if outcome == PLAYING and not asks_next(state, dials):
+        write_page(state, dials)
+    return reward, outcome
 
 
 @rule
