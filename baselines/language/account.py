@@ -8,26 +8,35 @@ import hashlib
 import json
 import random
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from typing import Any
 
-from memenvs.baselines.language.folder import Record, Transcript
 from memenvs.baselines.language.memories.llm import Messages
 from memenvs.baselines.language.models import (
-    CUT_OFF,
+    REFUSAL,
     Model,
     Reply,
     Request,
     RequestFailed,
     TryAgain,
+    is_whole,
 )
-from memenvs.support.migrations import newest
+from memenvs.baselines.language.transcripts import Transcript
+from memenvs.wrappers.text.base import NOW
 
 LONGEST_WAIT = 60.0  # seconds between tries, whatever the server asks for
 
 
 class Stopped(Exception):
     """The run is stopping; the episode can be resumed."""
+
+
+class Answer(str):
+    """What `llm` returns. An asynchronous memory may await it."""
+
+    def __await__(self) -> Generator[None, None, str]:
+        yield from ()
+        return str(self)
 
 
 class Budget:
@@ -89,15 +98,16 @@ class Account:
 
     def __init__(self, model: Model, budget: Budget, transcript: Transcript) -> None:
         self.model, self.budget, self._transcript = model, budget, transcript
-        self.records = transcript.read()
-        self._started = any(record["type"] == "start" for record in self.records)
+        self.has_ended = False
+        self.failure: Exception | None = None  # of a memory's call, whatever the memory made of it
         self._opening: dict[str, Any] | None = None
-        self._failure: Exception | None = None
-        self._turns: dict[int, list[Record]] = collections.defaultdict(list)
+        self._writing = threading.Lock()  # a memory may call from threads of its own
+        self._turns: dict[tuple[int, str], str] = {}
         self._memory_replies: dict[str, list[str]] = collections.defaultdict(list)
-        for record in reversed(self.records):
+        for record in transcript:
+            self.has_ended |= record["type"] == "end"
             if record["type"] == "turn":
-                self._turns[record["turn"]].append(record)
+                self._turns[record["turn"], record["context"].rpartition(NOW)[2]] = record["reply"]
             elif record["type"] == "memory" and "digest" in record:
                 self._memory_replies[record["digest"]].append(record["reply"])
 
@@ -106,10 +116,10 @@ class Account:
         self._opening = fields
 
     def write(self, kind: str, **fields: Any) -> None:
-        if not self._started and self._opening is not None:
-            self._transcript.append("start", format_version=newest("transcript"), **self._opening)
-            self._started = True
-        self._transcript.append(kind, **fields)
+        with self._writing:
+            if not self._transcript.is_started and self._opening is not None:
+                self._transcript.append("start", **self._opening)
+            self._transcript.append(kind, **fields)
 
     def paid_reply(self, turn: int, now: str) -> str | None:
         """The reply that this turn already has.
@@ -117,7 +127,7 @@ class Account:
         Episodes are seeded, so earlier replies lead to the same observation again. What the memory
         shows above it is not compared, since a store need not find the same things twice.
         """
-        return next((r["reply"] for r in self._turns[turn] if r["context"].endswith(now)), None)
+        return self._turns.get((turn, now.rpartition(NOW)[2]))
 
     def ask(self, request: Request, may_be_empty: bool = False, **marks: Any) -> Reply:
         """A whole reply, within the allowed number of tries. The caller records it."""
@@ -142,35 +152,50 @@ class Account:
                 budget.losses_in_a_row = 0
                 return reply
 
-    def llm(self, messages: Messages) -> str:
+    def llm(self, messages: Messages, **extras: Any) -> Answer:
         """The model, as a memory calls it."""
+        try:
+            return Answer(
+                self._consult(messages, {k: v for k, v in extras.items() if v is not None})
+            )
+        except Exception as failure:
+            self.failure = self.failure or failure
+            raise
+
+    def _consult(self, messages: Messages, extras: dict[str, Any]) -> str:
         if not isinstance(messages, list) or not all(map(_is_message, messages)):
             form = '[{"role": "user", "content": "..."}]'
             raise ValueError(f"llm takes a list of messages, such as {form}, not {messages!r:.80}")
-        digest = hashlib.sha256(json.dumps(messages, sort_keys=True).encode()).hexdigest()[:16]
+        if extras.keys() - {"response_format"} or not all(
+            isinstance(v, dict) for v in extras.values()
+        ):
+            raise ValueError(
+                f"llm takes one keyword, response_format, as a dictionary; not {extras!r:.80}"
+            )
+        asked = json.dumps([messages, extras] if extras else messages, sort_keys=True)
+        digest = hashlib.sha256(asked.encode()).hexdigest()[:16]
         if earlier := self._memory_replies[digest]:
-            return earlier.pop()
-        try:
-            reply = self.ask(Request(messages), may_be_empty=True, by="memory")
-        except (RequestFailed, Stopped) as failure:
-            self._failure = failure
-            raise
-        self.write("memory", digest=digest, messages=messages, reply=reply.text, **details(reply))
+            return earlier.pop(0)
+        reply = self.ask(Request(messages, extras), may_be_empty=True, by="memory")
+        sent = [m | {"content": self.model.secrets.hide(m["content"], True)} for m in messages]
+        self.write("memory", digest=digest, messages=sent, reply=reply.text, **details(reply))
         return reply.text
 
     def settle(self, own_tokens: int) -> None:
-        """After a memory's turn: enter what it spent by itself, and any failure that it hid."""
+        """After a memory's call: enter what it spent by itself, and any failure that it hid."""
         if own_tokens > 0:
             self.budget.pay(own_tokens)
             self.write("memory", prompt_tokens=own_tokens, completion_tokens=0, estimated=False)
-        if self._failure is not None:
-            raise self._failure
+        if self.failure is not None:
+            raise self.failure
 
     def _check(self, reply: Reply, may_be_empty: bool, marks: Mapping[str, Any]) -> None:
-        if reply.finish_reason in CUT_OFF:
+        if not is_whole(ending := reply.finish_reason):
             self.write("cut", reply=reply.text, **details(reply), **marks)
+            if ending == REFUSAL:
+                raise RequestFailed(f"the model refused: {reply.text[:200]!a}")
             limit = "it used up reply_tokens; raise --reply-tokens"
-            cause = limit if reply.finish_reason == "length" else "the server's filter stopped it"
+            cause = limit if ending == "length" else f"the server ended it with {ending[:40]!a}"
             raise TryAgain(f"the reply was cut off: {cause}")
         if not (may_be_empty or reply.text.strip() or reply.tool_calls):
             self.write("empty", **details(reply), **marks)

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import gymnasium as gym
+import numpy as np
 
-from memenvs.baselines.language.memories import ExpRAG, Graph, MemRL, Reflexion, Retrieval
+from memenvs.baselines.language.memories import CUPMem, ExpRAG, Graph, MemRL, Reflexion, Retrieval
 from memenvs.baselines.language.memories.experience import Experience
 from memenvs.baselines.language.memories.llm import LLM
+from memenvs.baselines.language.secrets import Secrets, secrets_in
 from memenvs.engine.words import join
 from memenvs.support.code import code_digest
 from memenvs.support.plugins import load_named
@@ -36,10 +38,12 @@ LIMITS: dict[str, Any] = {"k": 10, "characters": 2000, "turns": 0}
 STORES: dict[str, tuple[type[Any], dict[str, Any]]] = {
     "retrieval": (Retrieval, {}),
     "graph": (Graph, {"k": 30}),
+    "cupmem": (CUPMem, {}),
     "exprag": (ExpRAG, {"k": 4, "characters": 6100, "turns": None}),
     "reflexion": (Reflexion, {"k": 3, "turns": None}),
     "memrl": (MemRL, {"k": 3, "characters": 4600, "turns": None}),
 }
+ACROSS_EPISODES = [name for name, (store, _) in STORES.items() if issubclass(store, Experience)]
 _FUNCTIONS = ("embed", "extract", "outdated")  # options of ours that may be named as file.py:name
 
 
@@ -82,7 +86,13 @@ class MemoryChoice:
             inspect.signature(self.store).bind(**own)
         except TypeError as error:
             raise ValueError(f"cannot make the memory {self.name}: {error}") from None
-        store = self.store(**own)
+        try:
+            store = self.store(**own)
+        except Exception as error:
+            hidden = Secrets(secrets_in(own)).hide(str(error))
+            if hidden == str(error):
+                raise
+            raise ValueError(f"cannot make the memory {self.name}: {hidden}") from None
         check_memory(store)
         return store
 
@@ -97,6 +107,7 @@ class MemoryChoice:
 
 def choose_memory(memory: MemoryLike, options: Mapping[str, Any]) -> MemoryChoice:
     """For one of our names, "my_file.py:MyMemory", or a class or function that makes a store."""
+    options = {k: v.item() if isinstance(v, np.generic) else v for k, v in options.items()}
     if isinstance(memory, str) and memory in MEMORIES:
         defaults = MEMORIES[memory][2]
         if memory == "window" and "characters" in options:

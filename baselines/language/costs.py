@@ -50,6 +50,8 @@ def estimate(id: str, *, control: bool = True, **settings: Any) -> Estimate:
         unknown = "whatever your memory spends on model calls"
     elif plan.choice.name == "graph":
         unknown = "the graph's replies, and a second call on each turn whose facts touch known ones"
+    elif plan.choice.name == "cupmem":
+        unknown = "the facts in its calls, and further calls on each turn that changes one"
     elif plan.choice.name in ("reflexion", "memrl"):
         unknown = "the lessons that the model writes"
     spread = sorted({plan.episodes * place // SAMPLE for place in range(SAMPLE)})
@@ -92,7 +94,7 @@ def _cost(
     choice, lasting = plan.choice, bool(plan.run.stream)
     # An embedding function may cost money.
     free = replace(choice, options={k: v for k, v in choice.options.items() if k != "embed"})
-    calls_model = ours and choice.name in ("graph", "reflexion", "memrl")
+    calls_model = ours and choice.name in ("graph", "cupmem", "reflexion", "memrl")
     with contextlib.closing(Games(plan)) as games:
         for number in numbers:
             game = games.at(level := plan.levels[number])

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import email.utils
+import hashlib
 import json
-import math
 import os
 import re
 import time
 import urllib.parse
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
+from memenvs.baselines.language.dialect import FEWEST_REPLY_TOKENS, Dialect, may_be_too_large
 from memenvs.baselines.language.models import (
     EndpointUnusable,
     Reply,
@@ -21,65 +22,12 @@ from memenvs.baselines.language.models import (
     TryAgain,
     read_message,
 )
+from memenvs.baselines.language.secrets import Secrets
 from memenvs.support.checks import checked_integer, checked_number, require
 
-FEWEST_REPLY_TOKENS = 16
-LOWERED, MERGED = "lowered_reply_limit", "merged_system_message"
-_LIMIT = re.compile(r"max_(new_|completion_|output_)?tokens|in the completion|output tokens", re.I)
-_TOO_MANY = re.compile(r"context|too large|must be <=|must be less|at most|exceed", re.I)
-_NO_SYSTEM = re.compile(
-    r"system\b.{0,40}\bnot (supported|enabled|allowed)|not support.{0,20}\bsystem"
-    r"|roles must alternate",
-    re.I,
-)
-_OPTIONAL = ("parallel_tool_calls", "tool_choice")
-_SHORTEST_SECRET = 8  # shorter keys are placeholders such as "none", and may be ordinary words
 _OPENAI = "https://api.openai.com/v1"
 _PLAIN_HEADERS = ("host", "accept", "content-", "connection", "user-agent", "x-stainless-")
-
-
-def no_room_for_reply(complaint: str) -> bool:
-    """Whether a refusal blames the limit on the reply's length."""
-    return bool(_LIMIT.search(complaint) and _TOO_MANY.search(complaint))
-
-
-class Dialect:
-    """What one server has been found to want."""
-
-    def __init__(self, reply_tokens: int) -> None:
-        self._reply_tokens = reply_tokens
-        self._limit_name = "max_tokens"
-        self._refused_from: dict[int, int] = {}  # a limit -> the shortest prompt too long for it
-        self._has_system = True
-        self._unknown: set[str] = set()
-
-    def fields(self, request: Request) -> tuple[dict[str, Any], tuple[str, ...]]:
-        """What to send, and which of its changes could bear on a score."""
-        limit, messages = self._reply_tokens, request.messages
-        while request.size >= self._refused_from.get(limit, math.inf):
-            limit //= 2
-        merged = not self._has_system and len(messages) > 1 and messages[0]["role"] == "system"
-        if merged:
-            both = f"{messages[0]['content']}\n\n{messages[1]['content']}"
-            messages = [{"role": "user", "content": both}, *messages[2:]]
-        extras = {key: value for key, value in request.extras.items() if key not in self._unknown}
-        adapted = (LOWERED,) * (limit < self._reply_tokens) + (MERGED,) * merged
-        return {"messages": messages, self._limit_name: limit, **extras}, adapted
-
-    def learn(self, complaint: str, request: Request, sent: Mapping[str, Any]) -> bool:
-        """Take in a refusal, and say whether the request would now be sent in another form."""
-        if no_room_for_reply(complaint):
-            limit = sent.get("max_tokens") or sent["max_completion_tokens"]
-            if limit // 2 < FEWEST_REPLY_TOKENS:
-                return False
-            self._refused_from[limit] = min(request.size, self._refused_from.get(limit, 2**63))
-        elif "max_completion_tokens" in complaint:  # OpenAI's reasoning models
-            self._limit_name = "max_completion_tokens"
-        elif _NO_SYSTEM.search(complaint):  # Gemma's and some of Mistral's templates
-            self._has_system = False
-        else:
-            self._unknown.update(name for name in _OPTIONAL if name in complaint)
-        return self.fields(request)[0] != sent
+_NO_CREDIT = re.compile(r"insufficient[_ ](quota|credits?|balance|funds)", re.I)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,8 +39,8 @@ class Endpoint:
     """
 
     model: str
-    base_url: str
-    api_key_env: str | None = None
+    base_url: str = field(repr=False)  # its path may be a secret
+    api_key_env: str | None = field(default=None, repr=False)
     temperature: float | None = None  # None leaves it to the server
     reply_tokens: int = 4096
     timeout: float = 120.0  # seconds, for each try
@@ -112,23 +60,38 @@ class Endpoint:
             raise ValueError("base_url must be a whole URL, such as http://127.0.0.1:8000/v1")
         if url.username or url.password or url.query:
             raise ValueError("base_url must hold no password or query; see api_key_env for a key")
+        plain = {
+            "reply_tokens": checked_integer("reply_tokens", self.reply_tokens, 1, 1_000_000),
+            "timeout": checked_number("timeout", self.timeout, 0.01, 86_400.0),
+            "retries": checked_integer("retries", self.retries, 0, 100),
+            "retry_wait": checked_number("retry_wait", self.retry_wait, 0.0, 60.0),
+        }
         if self.temperature is not None:
-            checked_number("temperature", self.temperature, 0.0, 10.0)
-        checked_integer("reply_tokens", self.reply_tokens, 1, 1_000_000)
-        checked_number("timeout", self.timeout, 0.01, 86_400.0)
-        checked_integer("retries", self.retries, 0, 100)
-        checked_number("retry_wait", self.retry_wait, 0.0, 60.0)
+            number = checked_number("temperature", self.temperature, 0.0, 10.0)
+            plain["temperature"] = self.temperature if type(self.temperature) is int else number
+        for name, value in plain.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def root(self) -> str:
+        return self.base_url.strip().rstrip("/").removesuffix("/chat/completions")
+
+    @property
+    def server(self) -> str:
+        """A digest of the URL, by which a folder tells servers apart without storing one."""
+        address = *_server(self.root), urllib.parse.urlsplit(self.root).path
+        return hashlib.sha256(repr(address).encode()).hexdigest()[:8]
 
 
 class Client:
-    """Sends single requests, from any thread. The key is removed from all that comes back."""
+    """Sends single requests, from any thread. Secrets are removed from all that comes back."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, secrets: Iterable[str] = ()) -> None:
         require("language", "openai")
         import openai
 
         self.endpoint = endpoint
-        self.reply_tokens: int | None = int(endpoint.reply_tokens)
+        self.reply_tokens: int | None = endpoint.reply_tokens
         self.retries, self.retry_wait = endpoint.retries, endpoint.retry_wait
         homes = {_server(_OPENAI), _server(os.environ.get("OPENAI_BASE_URL", _OPENAI))}
         at_home = _server(endpoint.base_url) in homes
@@ -141,8 +104,10 @@ class Client:
             raise ValueError(f"the key in {self._variable} holds characters that no key has")
         hooks = {"request": [] if at_home else [self._strip_headers]}
         self._dialect = Dialect(endpoint.reply_tokens)
+        in_path = re.findall(r"[^/]{20,}", urllib.parse.urlsplit(endpoint.root).path)
+        self.secrets = Secrets([self._key, *in_path, *secrets])
         self._client = openai.OpenAI(
-            base_url=endpoint.base_url.rstrip("/").removesuffix("/chat/completions"),
+            base_url=endpoint.root,
             api_key=self._key or "none",
             timeout=endpoint.timeout,
             max_retries=0,
@@ -150,27 +115,43 @@ class Client:
         )
 
     def ask(self, request: Request) -> Reply:
-        """Send these messages and nothing else. A request of the wrong form is put right."""
+        """Send these messages and nothing else. One of the wrong form or size is put right."""
+        dialect, limit = self._dialect, self._dialect.limit_for(request)
+        refused: list[int] = []
+        while True:
+            fields, adapted = dialect.fields(request, limit)
+            status, body, headers = self._send(fields)
+            if status < 300:
+                dialect.learn_limits(refused, request)
+                return self._read(body, request)._replace(adapted=adapted)
+            if status in (400, 422, 500) and dialect.learn_form(body, request, limit, fields):
+                continue
+            if not may_be_too_large(status, body) or _NO_CREDIT.search(body):
+                raise self._failure(status, body, headers)
+            if limit // 2 < FEWEST_REPLY_TOKENS:
+                hint = f"also at --reply-tokens {limit}; if it is too long, choose a smaller memory"
+                raise RequestFailed(f"{self._quoted(status, body)} ({hint})")
+            refused.append(limit)
+            limit //= 2
+
+    def _send(self, fields: dict[str, Any]) -> tuple[int, str, Mapping[str, str]]:
+        """The answer's status, body and headers. Some gateways put an error under status 200."""
         import openai
 
         endpoint = self.endpoint
-        fields, adapted = self._dialect.fields(request)
         own: dict[str, Any] = {"model": endpoint.model}
         if endpoint.temperature is not None:
             own["temperature"] = endpoint.temperature
         try:
-            body = self._client.chat.completions.with_raw_response.create(**own, **fields).text
+            answer = self._client.chat.completions.with_raw_response.create(**own, **fields)
         except openai.APITimeoutError:
             raise TryAgain(f"no answer within {endpoint.timeout:g} seconds") from None
         except openai.APIConnectionError as error:
-            cause = self._clean(str(error.__cause__ or error))
+            cause = self.secrets.hide(str(error.__cause__ or error))
             raise TryAgain(f"cannot reach the endpoint: {cause:.200}") from None
         except openai.APIStatusError as error:
-            refused = error.status_code in (400, 422, 500)
-            if refused and self._dialect.learn(error.response.text, request, fields):
-                return self.ask(request)
-            raise self._failure(error.response) from None
-        return self._read(body, request)._replace(adapted=adapted)
+            return error.status_code, error.response.text, error.response.headers
+        return _status_in(answer.text), answer.text, answer.headers
 
     def close(self) -> None:
         self._client.close()
@@ -183,41 +164,52 @@ class Client:
             elif not name.startswith(_PLAIN_HEADERS):
                 del request.headers[name]
 
-    def _failure(self, response: Any) -> RequestFailed:
-        status, text = response.status_code, self._clean(response.text)
-        said = "".join(c for c in " ".join(text.split())[:300] if c.isprintable())
-        message = f"HTTP {status}: {said}"
+    def _quoted(self, status: int, body: str) -> str:
+        said = " ".join(self.secrets.hide(body[:100_000]).split())[:300]
+        return f"HTTP {status}: {''.join(filter(str.isprintable, said))}"
+
+    def _failure(self, status: int, body: str, headers: Mapping[str, str]) -> RequestFailed:
+        message = self._quoted(status, body)
         if status in (401, 403):
             unsent = "no key was sent; name its variable with --api-key-env"
             hint = f"check the key in {self._variable}" if self._variable else unsent
             return EndpointUnusable(f"{message} ({hint})")
         if status in (404, 405):
             return EndpointUnusable(f"{message} (check the model, and the URL: most end in /v1)")
-        if status == 402 or "insufficient_quota" in text:
+        if status == 402 or _NO_CREDIT.search(body):
             return EndpointUnusable(message)
         passing = status in (408, 409, 425, 429) or status >= 500
-        if {"true": True, "false": False}.get(response.headers.get("x-should-retry"), passing):
-            return TryAgain(message, _asked_wait(response.headers))
-        if no_room_for_reply(text):
-            hint = "even a tiny --reply-tokens leaves no room: choose a smaller memory"
-            return RequestFailed(f"{message} ({hint})")
+        if status == 429 and "token" in body.lower():
+            message += " (a lower --reply-tokens or --concurrency takes less of the allowance)"
+        if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
+            return TryAgain(message, _asked_wait(headers))
         return RequestFailed(message)
 
     def _read(self, body: str, request: Request) -> Reply:
         try:
             completion = json.loads(body)
             choice = completion["choices"][0]
-            reply = read_message(choice["message"], request, self._clean)
-            reply = _with_usage(reply, completion.get("usage") or {})
+            ending = "error" if choice.get("error") else choice.get("finish_reason")
+            reply = read_message(
+                choice["message"] | {"finish_reason": ending}, request, self.secrets
+            )
+            return _with_usage(reply, completion.get("usage") or {})
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            shown = self._clean(body)[:100]
+            shown = self.secrets.hide(body[:100_000])[:100]
             raise TryAgain(f"the answer is not a chat completion: {shown!a}") from None
-        return reply._replace(finish_reason=self._clean(str(choice.get("finish_reason") or "")))
 
-    def _clean(self, text: str) -> str:
-        """Without the key, and without lone surrogates, which could not be sent back."""
-        text = text.encode(errors="replace").decode()
-        return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
+
+def _status_in(body: str) -> int:
+    """200, unless the body is an error. One that names no status is taken for a passing fault."""
+    try:
+        answer = json.loads(body)
+        error = None if answer.get("choices") else answer["error"]
+    except (ValueError, LookupError, AttributeError, RecursionError):
+        return 200
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    if re.fullmatch("[45][0-9][0-9]", code):
+        return int(code)
+    return 200 if not error else 400 if "invalid_request" in str(error) else 502
 
 
 def _server(url: str) -> tuple[str, str]:

@@ -3,69 +3,96 @@
 from __future__ import annotations
 
 import json
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from memenvs.baselines.language.folder import Record, read_run, transcripts_in
-from memenvs.baselines.language.models import CUT_OFF
+from memenvs.baselines.language.dialect import without_system
+from memenvs.baselines.language.folder import read_run
+from memenvs.baselines.language.models import is_whole
 from memenvs.baselines.language.shortening import PromptWatch
-from memenvs.support.checks import checked_number
+from memenvs.baselines.language.transcripts import Record, transcripts_in
+from memenvs.baselines.language.wording import json_object
+from memenvs.support.checks import checked_flag, checked_number
 from memenvs.support.files import PathLike, write_atomically
+from memenvs.support.migrations import newest, upgraded
 
-EXPORT_FORMAT = 1
-_MARK = b'{"messages": [{"role": "system"'
+CALL_ID = "call00000"  # Mistral's templates want nine letters or digits
 
 
-def export(folder: PathLike, path: PathLike, *, min_score: float = 0.0) -> int:
+def export(
+    folder: PathLike,
+    path: PathLike,
+    *,
+    min_score: float = 0.0,
+    system_role: bool = True,
+    allow_evaluation: bool = False,
+) -> int:
     """Write a line of JSON for each call of a run's finished episodes, and return their number.
 
     A line holds just what the model was sent and what it answered, so training on it keeps the
     memory's limit. Calls whose reply was cut off or whose prompt was shortened are left out, as are
     episodes that scored under `min_score`. An earlier export is replaced, and no other file.
+
+    Without `system_role`, the instructions begin the user's message. A run on the evaluation
+    episodes is refused without `allow_evaluation`, since models are scored on those.
     """
-    checked_number("min_score", min_score, 0.0, 1.0)
+    min_score = checked_number("min_score", min_score, 0.0, 1.0)
+    checked_flag("system_role", system_role)
     run = read_run(Path(folder))
-    check_destination(path)
-    if run.seeds == "evaluation":
-        logging.getLogger("memenvs").warning(
-            "These are the evaluation episodes. To train on transcripts, use --seeds training."
-        )
+    check_export(path, run.seeds, allow_evaluation)
+    marks = {"id": run.id, "format_version": newest("export")}
     lines = [
-        json.dumps(example | {"id": run.id, "episode": number, "format_version": EXPORT_FORMAT})
+        json.dumps(example | {"episode": number} | marks)
         for number, records in transcripts_in(Path(folder))
-        for example in _examples(records, min_score)
+        for example in _examples(records, min_score, system_role)
     ]
+    if not lines and Path(path).exists() and Path(path).stat().st_size:
+        raise ValueError(f"no finished episode scored {min_score:g} or more, so {path} is kept")
     write_atomically(path, "".join(f"{line}\n" for line in lines))
     return len(lines)
 
 
-def check_destination(path: PathLike) -> None:
-    """Refuse to replace anything but an export."""
+def check_export(path: PathLike, seeds: str, allow_evaluation: bool) -> None:
+    """Refuse evaluation episodes, and to replace anything but an export."""
+    if not checked_flag("allow_evaluation", allow_evaluation) and seeds == "evaluation":
+        raise ValueError(
+            "models are scored on the evaluation episodes, so those are no training data; play "
+            "with --seeds training, or add --allow-evaluation to export them for another use"
+        )
     if Path(path).exists():
         with open(path, "rb") as file:
-            first = file.readline(2**24)
-        if first and not (first.startswith(_MARK) and b'"format_version": ' in first):
+            first = file.readline(2**26)
+        line = json_object(first.decode(errors="replace")) or {}
+        if first and not line.keys() >= {"messages", "episode", "format_version"}:
             raise FileExistsError(f"{path} exists and is no export; choose another file")
+        if first:
+            upgraded("export", line, path)  # refuses one of a later release
 
 
-def _examples(records: Sequence[Record], min_score: float) -> Iterator[dict[str, Any]]:
-    last = {record["type"]: record for record in records}
+def _examples(records: Iterable[Record], min_score: float, system: bool) -> Iterator[Record]:
+    last, turns, watch = {}, {}, PromptWatch()
+    for record in records:
+        last[record["type"]] = record
+        if record["type"] == "turn":  # if a resumed episode took another course, the later stands
+            turns[record["turn"]] = record
     if "end" not in last or last["end"]["score"] < min_score:
         return
-    start, watch = last["start"], PromptWatch()
-    # If a resumed episode took another course, its later records stand.
-    turns = {record["turn"]: record for record in records if record["type"] == "turn"}
+    start = last["start"]
     for turn in turns.values():
-        if watch.is_shortened(start["instructions"], turn) or turn["finish_reason"] in CUT_OFF:
+        answer: dict[str, Any] = {"role": "assistant", "content": turn.get("said", turn["reply"])}
+        arguments: dict[str, Any] | None = {}
+        for call in turn.get("tool_calls", ())[:1]:
+            arguments = json_object(call.get("arguments") or {})
+            function = {"name": call.get("name"), "arguments": arguments}
+            answer["tool_calls"] = [{"id": CALL_ID, "type": "function", "function": function}]
+        shortened = watch.is_shortened(start["instructions"], turn)
+        if shortened or arguments is None or not is_whole(turn["finish_reason"]):
             continue
-        answer = {"role": "assistant", "content": turn.get("said", turn["reply"])}
-        if calls := turn.get("tool_calls"):
-            answer["tool_calls"] = [{"id": "call_0", "type": "function", "function": calls[0]}]
-        system = {"role": "system", "content": start["instructions"]}
+        sent = {"system": start["instructions"], "user": turn["context"]}
+        messages = [*({"role": role, "content": text} for role, text in sent.items()), answer]
         yield {
-            "messages": [system, {"role": "user", "content": turn["context"]}, answer],
+            "messages": messages if system else without_system(messages),
             **({"tools": start["tools"]} if "tools" in start else {}),
             **{name: turn[name] for name in ("turn", "reward", "invalid")},
             "score": last["end"]["score"],

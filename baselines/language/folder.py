@@ -1,31 +1,24 @@
-"""A chat run's folder: its settings, and one append-only JSON Lines transcript per episode."""
+"""A chat run's folder, and the settings that it is kept for."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
-import json
-import os
-import re
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
+from memenvs.baselines.language.secrets import without_secrets
+from memenvs.baselines.language.transcripts import transcripts_in
 from memenvs.evaluation.identity import Configuration
 from memenvs.evaluation.results import RESULT_FILE
-from memenvs.support.files import read_text
 from memenvs.support.guard import locked, refuse_other_work
-from memenvs.support.migrations import newest, upgraded
-from memenvs.support.records import convert, read_stored, write_stored
+from memenvs.support.records import as_json, convert, read_stored, write_stored
 
 CONFIG_FILE = "chat.json"
-TRANSCRIPTS = "transcripts"
-MAX_TRANSCRIPT_BYTES = 2**31
 LASTING, CONTROL = "lasting", "control"  # the two parts of a stream; the second is a folder too
-PAID = ("turn", "empty", "cut", "memory")  # the types of record that cost tokens
-
-Record = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +38,12 @@ class ChatRun:
     merge_idle: bool = False
     stream: str | None = None
     trials: int = 1
+    # Digests of the URLs at which its model answered. The first is None if it was not recorded.
+    servers: list[str | None] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dials", as_json(self.dials))
+        object.__setattr__(self, "memory_options", without_secrets(as_json(self.memory_options)))
 
     @property
     def departures(self) -> dict[str, Any]:
@@ -67,6 +66,7 @@ class ChatRun:
     @property
     def configuration(self) -> Configuration:
         settings = {"model": self.model, "memory": self.memory, "temperature": self.temperature}
+        settings |= {"server": self.servers[0]} if any(self.servers[:1]) else {}
         return Configuration(
             id=self.id,
             agent=self.agent,
@@ -84,96 +84,37 @@ def read_run(folder: Path) -> ChatRun:
 
 
 @contextlib.contextmanager
-def claimed(folder: Path, run: ChatRun) -> Iterator[None]:
-    """Hold the folder for this run, unless it holds some other."""
-    path = folder / CONFIG_FILE
+def claimed(folder: Path, run: ChatRun, same_model: bool = False) -> Iterator[ChatRun]:
+    """Hold the folder for this run, unless it holds some other, and give the run as stored."""
+    path, has_result = folder / CONFIG_FILE, (folder / RESULT_FILE).exists()
     with locked(folder):
         refuse_other_work(folder, "a chat")
-        if not path.exists() and any((folder / n).exists() for n in (RESULT_FILE, "config.json")):
+        if not path.exists() and (has_result or (folder / "config.json").exists()):
             raise FileExistsError(f"{folder} holds a result or a model; choose another folder")
-        if any((folder / TRANSCRIPTS).glob("*.jsonl")):
-            read_run(folder).configuration.require(run.configuration, folder)
+        kinds = (record["type"] for _, records in transcripts_in(folder) for record in records)
+        if has_result or any(transcripts_in(folder)):
+            stored = read_run(folder)
+            alike = dataclasses.replace(run, servers=stored.servers)
+            stored.configuration.require(alike.configuration, folder)
+            if has_result or "turn" in kinds:  # a server that never answered binds nobody
+                servers = _servers(folder, stored.servers, run.servers, same_model)
+                run = dataclasses.replace(run, servers=servers)
         write_stored("chat", path, dataclasses.asdict(run))
-        yield
+        yield run
 
 
-# The fields that are read back from each type of record in a transcript.
-class _Line(TypedDict):
-    type: str
-
-
-class _Empty(_Line):
-    prompt_tokens: int
-    completion_tokens: int
-    estimated: bool
-
-
-class _Turn(_Empty):
-    turn: int
-    context: str
-    reply: str
-
-
-class _Error(_Line):
-    message: str
-
-
-class _End(_Line):
-    score: float
-    is_success: bool
-    total_reward: float
-    turns: int
-    invalid_moves: int
-    memory_errors: int
-    counts: dict[str, int]
-
-
-_KINDS: dict[str, Any] = dict.fromkeys(PAID, _Empty) | {"turn": _Turn, "error": _Error, "end": _End}
-
-
-class Transcript:
-    """One episode's records."""
-
-    def __init__(self, folder: Path, episode: int) -> None:
-        self.path = folder / TRANSCRIPTS / f"{episode:06d}.jsonl"
-
-    def read(self) -> list[Record]:
-        """The records. A line that a crash cut short is skipped, and its turn played again."""
-        if not self.path.exists():
-            return []
-        records: list[Record] = []
-        version: Record = {"format_version": newest("transcript")}
-        for number, line in enumerate(read_text(self.path, MAX_TRANSCRIPT_BYTES).split("\n"), 1):
-            try:
-                record = json.loads(line)
-            except (ValueError, RecursionError):
-                continue
-            where = f"{self.path}, line {number}"
-            kind = convert(record, _Line, where)["type"]
-            convert(record, _KINDS.get(kind, _Line), where)
-            if kind == "start":
-                version = {"format_version": record.get("format_version")}
-            records.append(upgraded("transcript", record | version, self.path))
-        return records
-
-    def append(self, kind: str, **fields: Any) -> None:
-        self.path.parent.mkdir(exist_ok=True)
-        line = json.dumps({"type": kind, **fields}) + "\n"
-        with open(self.path, "a+b") as file:
-            if file.tell():
-                file.seek(-1, os.SEEK_END)
-                line = line if file.read(1) == b"\n" else f"\n{line}"
-            file.write(line.encode())
-
-
-def transcripts_in(folder: Path) -> Iterator[tuple[int, list[Record]]]:
-    """Each episode that was begun, in order, with its records."""
-    for path in sorted((folder / TRANSCRIPTS).glob("*.jsonl")):
-        if re.fullmatch("[0-9]{6}", path.stem):
-            yield int(path.stem), Transcript(folder, int(path.stem)).read()
-
-
-def tokens_in(record: Record) -> int:
-    """What the request behind a record cost; 0 if there was none."""
-    paid = record["type"] in PAID
-    return int(record["prompt_tokens"] + record["completion_tokens"]) if paid else 0
+def _servers(
+    folder: Path, stored: list[str | None], now: list[str | None], same_model: bool
+) -> list[str | None]:
+    if not now or now[0] in stored:
+        return stored
+    if stored == [None]:
+        logging.getLogger("memenvs").warning(
+            "%s does not say which server played it. It goes on at this one.", folder
+        )
+    elif not same_model:
+        raise ValueError(
+            f"{folder} was played at another URL, whose model of that name may be another. Give "
+            "--out for a run of its own, or --same-model if only the address has changed"
+        )
+    return [*(stored or [None]), *now]

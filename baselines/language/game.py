@@ -11,6 +11,7 @@ import gymnasium as gym
 from memenvs import registry
 from memenvs.baselines.language.catalogue import MemoryChoice, MemoryLike, choose_memory
 from memenvs.baselines.language.memories.llm import LLM
+from memenvs.baselines.language.readers import Asked, Reading, reading_for
 from memenvs.engine.env import TaskEnv
 from memenvs.engine.families import SINGLE_AGENT
 from memenvs.engine.players import Agent, ReferenceAgent
@@ -27,6 +28,9 @@ class Witness(gym.Wrapper[str, str, str, str]):
         self.solver: Agent | None = None
         self.advice = ""  # the solver's move
         self.turns = 0
+        self.reading: Reading | None = None  # of this episode, if the task has a reader
+        self.shown = ""  # by the memory, with the next move's observation
+        self.asked: list[Asked] = []
         self.invalid = False  # whether the last reply held no command, or no code that parses
         # Called at the first move after it is set, before a memory can spend or fail on that turn.
         self.on_move: Callable[[str, float], None] | None = None
@@ -36,6 +40,8 @@ class Witness(gym.Wrapper[str, str, str, str]):
     ) -> tuple[str, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         self.turns, self.invalid, self.on_move = 0, False, None
+        self.reading = reading_for(self.env.setup) if isinstance(self.env, TaskEnv) else None
+        self.asked = []
         if self.solver is not None:
             self.solver.reset()
             self.advice = self.solver.act(observation)
@@ -44,10 +50,15 @@ class Witness(gym.Wrapper[str, str, str, str]):
     def step(self, action: str) -> tuple[str, SupportsFloat, bool, bool, dict[str, Any]]:
         bare = self.env
         if isinstance(bare, TaskEnv):
-            self.invalid = bare.view.parse(action, bare.batch.look()[0])[0] == NO_MOVE
+            seen = bare.batch.look()[0].copy()
+            parsed = bare.view.parse(action, seen)[0]
+            self.invalid = parsed == NO_MOVE
         observation, reward, terminated, truncated, info = bare.step(action)
         if not isinstance(bare, TaskEnv):
             self.invalid = info["error_type"] == "SyntaxError"
+        elif self.reading and not self.invalid:
+            asked = self.reading.mark(seen, parsed, float(reward) > 0, self.shown)
+            self.asked += [asked] if asked else []
         self.turns += 1
         if self.solver is not None and not (terminated or truncated):
             self.advice = self.solver.act(observation)
@@ -79,6 +90,8 @@ class ChatGame:
             raise ValueError(
                 f"a model plays single-agent tasks and the code environment, not a {family} id"
             )
+        if registry.climbs(env_id, dials):
+            raise ValueError(f"a model plays one rung of a ladder, so give {env_id} a rung")
         self.id, self.is_code = env_id, family == "code"
         if reserved := dials.keys() & {"view", "render_mode"}:
             raise ValueError(f"{min(reserved)} is not a dial: a model always plays the text view")
@@ -103,8 +116,9 @@ class ChatGame:
     @property
     def dials(self) -> dict[str, Any]:
         """Every dial, resolved, as `gym.make` takes them."""
-        dials = dataclasses.asdict(self.bare.dials)
-        return dials | dataclasses.asdict(self.bare.settings) if self.is_code else dials
+        if not self.is_code:
+            return dict(self.bare.setup.dial_values)
+        return dataclasses.asdict(self.bare.dials) | dataclasses.asdict(self.bare.settings)
 
     def was_invalid(self, info: Mapping[str, Any]) -> bool:
         """Whether the last reply held no command, or no code that parses."""

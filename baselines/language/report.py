@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from memenvs.baselines.language.catalogue import ACROSS_EPISODES
 from memenvs.baselines.language.curves import (
     CurvePoint,
     Mean,
@@ -18,11 +19,13 @@ from memenvs.baselines.language.curves import (
     gain_of,
     interval,
 )
-from memenvs.baselines.language.endpoint import LOWERED, MERGED
-from memenvs.baselines.language.folder import PAID, ChatRun, Record, Transcript, tokens_in
-from memenvs.baselines.language.models import CUT_OFF
+from memenvs.baselines.language.dialect import LOWERED, MERGED
+from memenvs.baselines.language.folder import CONTROL, ChatRun
+from memenvs.baselines.language.models import is_whole
+from memenvs.baselines.language.scorecard import Scorecard, scorecard_of
 from memenvs.baselines.language.setups import Levels, is_suite
 from memenvs.baselines.language.shortening import SHORTENED, PromptWatch
+from memenvs.baselines.language.transcripts import PAID, Record, Transcript, tokens_in
 from memenvs.engine.players import ReferenceAgent
 from memenvs.engine.setup import Setup
 from memenvs.evaluation.drivers import play
@@ -33,6 +36,16 @@ from memenvs.support.records import read_stored, write_stored
 
 # A count -> what a reader must know if it is not 0, and the mark on the run's name, if any.
 _WARNINGS = {
+    "empty_memories": (
+        "In {} of the episodes no search found anything, so their scores are not the memory's. It "
+        "may store nothing.",
+        "found nothing",
+    ),
+    "unread_memories": (
+        "In {} of the episodes the reader knew none of the sentences that the memory showed. It "
+        "cannot read reworded facts, so those scores say nothing of them.",
+        "not understood",
+    ),
     "shortened_prompts": (f"In {{}} of the requests, the prompt {SHORTENED}", "prompts shortened"),
     "dropped_turns": (
         "The history passed a million characters, so {} of its oldest turns were dropped.",
@@ -82,10 +95,17 @@ class ChatReport:
     run: ChatRun | None = None
     usage: Mapping[str, int] = field(default_factory=dict)  # of calls, tokens and mishaps
     control: ChatReport | None = None  # of a stream: the same episodes, keeping nothing
+    scorecard: Scorecard | None = None
 
     @property
     def complete(self) -> bool:
         return len(self.finished) == self.episodes and (not self.control or self.control.complete)
+
+    @property
+    def is_void(self) -> bool:
+        """Whether no finished episode's score owes anything to the memory."""
+        idle = self.usage.get("empty_memories", 0) + self.usage.get("unread_memories", 0)
+        return 0 < len(self.finished) <= idle
 
     @property
     def calls(self) -> int:
@@ -165,17 +185,21 @@ def make_report(folder: Path, run: ChatRun, episodes: int, stop_reason: str | No
     usage: collections.Counter[str] = collections.Counter()
     peak, estimated = 0, False
     for number in range(episodes):
-        records = Transcript(folder, number).read()
-        usage.update(_usage(records))
-        for record in records:
+        instructions, watch = "", PromptWatch()
+        record: Record = {"type": ""}
+        for record in Transcript(folder, number):
+            instructions = record.get("instructions", instructions)
+            if record["type"] in PAID:
+                usage.update(_usage(record, instructions, watch))
             peak = max(peak, tokens_in(record) * ("finish_reason" in record))
             estimated |= bool(record.get("estimated"))
             if record["type"] == "turn":
                 limits.add(record.get("reply_tokens"))
             if record["type"] == "end":
-                ends[number] = record
-        if records and records[-1]["type"] == "error" and number not in ends:
-            errors[number] = records[-1]["message"]
+                ends[number] = record | {"context": ""}
+        if record["type"] == "error" and number not in ends:
+            errors[number] = record["message"]
+    usage.update(_unused_memories(run, [*ends.values()]))
     finished = {
         number: Episode(end["score"], end["is_success"], end["total_reward"], end["turns"])
         for number, end in ends.items()
@@ -205,36 +229,46 @@ def make_report(folder: Path, run: ChatRun, episodes: int, stop_reason: str | No
         configuration=replace(run.configuration, settings=settings),
         run=run,
         usage=dict(+usage),
+        scorecard=scorecard_of([*ends.values()]),
     )
 
 
-def _usage(records: Sequence[Record]) -> collections.Counter[str]:
-    """One episode's calls and tokens, and whatever went wrong with them."""
-    usage: collections.Counter[str] = collections.Counter()
-    instructions = "".join(r.get("instructions", "") for r in records if r["type"] == "start")
-    watch = PromptWatch()
-    for record in (record for record in records if record["type"] in PAID):
-        is_call = "finish_reason" in record  # and not a memory's own count
-        by_memory = "memory" in (record["type"], record.get("by"))
-        cut = record.get("finish_reason") in CUT_OFF
-        usage.update(
-            calls=int(is_call),
-            prompt_tokens=record["prompt_tokens"],
-            completion_tokens=record["completion_tokens"],
-            cached_tokens=record.get("cached_tokens", 0),
-            memory_calls=int(is_call and by_memory),
-            memory_tokens=tokens_in(record) * by_memory,
-        )
-        usage.update(record.get("adapted", ()))
-        usage["cut_replies_played" if record["type"] == "turn" else "cut_replies"] += cut
-        if record["type"] == "turn":
-            usage["extra_tool_calls"] += len(record.get("tool_calls", ())[1:])
-            usage["off_form_replies"] += record.get("off_form", False)
-            usage["shortened_prompts"] += watch.is_shortened(instructions, record)
-        elif "messages" in record:
-            sent = "".join(message["content"] for message in record["messages"])
-            usage["shortened_prompts"] += PromptWatch().is_shortened(sent, record | {"context": ""})
+def _usage(record: Record, instructions: str, watch: PromptWatch) -> collections.Counter[str]:
+    """The tokens of a record that was paid for, and whatever went wrong with its call."""
+    is_call = "finish_reason" in record  # and not a memory's own count
+    by_memory = "memory" in (record["type"], record.get("by"))
+    usage = collections.Counter(record.get("adapted", ()))
+    usage.update(
+        calls=int(is_call),
+        prompt_tokens=record["prompt_tokens"],
+        completion_tokens=record["completion_tokens"],
+        cached_tokens=record.get("cached_tokens", 0),
+        memory_calls=int(is_call and by_memory),
+        memory_tokens=tokens_in(record) * by_memory,
+    )
+    cut = not is_whole(record.get("finish_reason", ""))
+    usage["cut_replies_played" if record["type"] == "turn" else "cut_replies"] += cut
+    if record["type"] == "turn":
+        usage["extra_tool_calls"] += len(record.get("tool_calls", ())[1:])
+        usage["off_form_replies"] += record.get("off_form", False)
+        usage["shortened_prompts"] += watch.is_shortened(instructions, record)
+    elif "messages" in record:
+        sent = "".join(message["content"] for message in record["messages"])
+        usage["shortened_prompts"] += PromptWatch().is_shortened(sent, record | {"context": ""})
     return usage
+
+
+def _unused_memories(run: ChatRun, ends: list[Record]) -> dict[str, int]:
+    """The episodes in which a store gave nothing, or nothing that the reader could use."""
+    stores = [end for end in ends if end.get("memory", {}).get("add_calls")]
+    found = [end for end in stores if end["memory"].get("found")]
+    # A memory of earlier episodes has nothing to give at first, nor ever in a control.
+    expected = run.stream == CONTROL or run.memory in ACROSS_EPISODES or (run.stream and found)
+    unread = [end for end in found if not any(read for *_, read in end.get("questions", ()))]
+    return {
+        "empty_memories": 0 if expected else len(stores) - len(found),
+        "unread_memories": len(unread) * (run.model == "reader" and not run.servers),
+    }
 
 
 def _scores(finished: Mapping[int, Episode]) -> dict[int, float]:
@@ -265,6 +299,8 @@ def write_result(report: ChatReport) -> None:
         record["name"] = report.label
     figures: dict[str, Any] = {k: getattr(run, k) for k in ("model", "memory", "memory_options")}
     record["chat"] = figures | {name: getattr(report, name) for name in _FIGURES}
+    if report.scorecard:
+        record["chat"]["scorecard"] = asdict(report.scorecard)
     record |= {"usage": report.usage, "warnings": report.warnings}
     if run.stream:
         record["episode_scores"] = [episode.score for episode in report.finished.values()]

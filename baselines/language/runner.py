@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import dataclasses
 import hashlib
@@ -12,14 +13,19 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from memenvs import registry
 from memenvs.baselines.language.account import Budget
 from memenvs.baselines.language.catalogue import MemoryLike, name_of
 from memenvs.baselines.language.endpoint import Client, Endpoint
-from memenvs.baselines.language.folder import CONTROL, ChatRun, claimed, tokens_in, transcripts_in
+from memenvs.baselines.language.folder import CONTROL, ChatRun, claimed
 from memenvs.baselines.language.models import FunctionModel, Model
+from memenvs.baselines.language.player import READER, SOLVER
+from memenvs.baselines.language.readers import READINGS
 from memenvs.baselines.language.report import ChatReport, make_report, write_result
+from memenvs.baselines.language.secrets import secrets_in
 from memenvs.baselines.language.setups import ChatSetup, make_setup
 from memenvs.baselines.language.threads import ChatThreads
+from memenvs.baselines.language.transcripts import tokens_in, transcripts_in
 from memenvs.baselines.language.wording import WORDINGS
 from memenvs.evaluation.identity import file_digests, user_code
 from memenvs.support.checks import checked_flag, checked_integer
@@ -27,9 +33,10 @@ from memenvs.support.code import code_digest
 from memenvs.support.files import PathLike
 from memenvs.support.guard import FILE
 from memenvs.support.plugins import load_named
+from memenvs.support.records import as_json
+from memenvs.wrappers.text.driver import Driver
 
 MAX_CONCURRENCY = 256
-SOLVER = "solver"
 
 
 def chat(
@@ -52,14 +59,16 @@ def chat(
     trials: int = 1,
     control: bool = True,
     name: str | None = None,
+    same_model: bool = False,
+    pay_again: bool = False,
 ) -> ChatReport:
     """Have a model play an id. The same call again resumes.
 
     Args:
-        endpoint: An `Endpoint`, a function from messages to a reply, "my_file.py:function", or
-            "solver" for the task's own.
+        endpoint: An `Endpoint`, a function from messages to a reply, "my_file.py:function",
+            "solver" for the task's own, or "reader" for a script that reads only what is shown.
         memory: "none", "full", "window", "scratchpad", "notebook", "prune", "retrieval", "graph",
-            "exprag", "reflexion" or "memrl"; or your own class, or "my_file.py:MyMemory".
+            "cupmem", "exprag", "reflexion" or "memrl"; or your class, or "my_file.py:MyMemory".
         concurrency: Episodes played at once. By default 4 at an endpoint, and otherwise 1.
         token_cap: Counts all that the folder has cost, the memory's calls and the control too.
         out: By default a folder under runs/, named for the settings. A function has none that is
@@ -72,6 +81,8 @@ def chat(
             episodes are then played again, each with an empty memory.
         trials: Episodes in a row that play the same level.
         name: What to call a function. It is then known by this name, and not by its code.
+        same_model: Go on with a run that was played at another URL.
+        pay_again: Go on although a memory will spend again through a client of its own.
     """
     plan = make_setup(
         id,
@@ -88,45 +99,55 @@ def chat(
     )
     if concurrency is None:
         concurrency = 4 if isinstance(endpoint, Endpoint) else 1
-    checked_integer("concurrency", concurrency, 1, MAX_CONCURRENCY)
+    concurrency = checked_integer("concurrency", concurrency, 1, MAX_CONCURRENCY)
     if token_cap is not None:
-        checked_integer("token_cap", token_cap, 1, 10**12)
-    if plan.choice.store:
-        plan.choice.new_store(lambda messages: "")  # refuses bad options before a folder is made
+        token_cap = checked_integer("token_cap", token_cap, 1, 10**12)
+    consent = checked_flag("same_model", same_model), checked_flag("pay_again", pay_again)
+    if plan.choice.store:  # refuses bad options before a folder is made
+        trial = Driver(plan.choice.new_store(lambda messages, **extras: ""))
+        with contextlib.suppress(Exception):  # it has had no `reset`, which `close` may rely on
+            trial.close()
     model, run = _model_for(endpoint, name, plan)
     plan = dataclasses.replace(plan, run=run)
     if out is None:
         # Named for what was given, so that a dial or option added by a later release keeps it.
         options = {option: run.memory_options[option] for option in memory_options or {}}
-        given = {"dials": dict(dials or {}), "memory_options": options}
+        given = {"dials": as_json(dict(dials or {})), "memory_options": options}
         nameless = {"new": uuid.uuid4().hex} if callable(endpoint) and name is None else {}
         out = _default_folder(run, given | nameless)
     parts = {Path(out): plan}
     if checked_flag("control", control) and run.stream:
         parts[Path(out, CONTROL)] = plan.control
-    with contextlib.closing(model) if model else contextlib.nullcontext():
-        return _play(parts, model, token_cap, concurrency, progress)
+    with contextlib.nullcontext() if isinstance(model, str) else contextlib.closing(model):
+        return _play(parts, model, token_cap, concurrency, progress, *consent)
 
 
-def _model_for(endpoint: Any, name: str | None, plan: ChatSetup) -> tuple[Model | None, ChatRun]:
-    """The model, or None for the solver, and the run with all that tells it from others."""
+def _model_for(endpoint: Any, name: str | None, plan: ChatSetup) -> tuple[Model | str, ChatRun]:
+    """The model, or the name of a script, and the run with all that tells it from others."""
     code = user_code(plan.run.id) | file_digests(plan.run.dials) | plan.choice.code
     run = dataclasses.replace(plan.run, code=code)
     if name is not None and (isinstance(endpoint, Endpoint) or not str(name).strip()):
         raise ValueError("name is for a model that is a function, and must not be empty")
     if isinstance(endpoint, Endpoint):
         named = dataclasses.replace(run, model=endpoint.model, temperature=endpoint.temperature)
-        return Client(endpoint), named
+        named = dataclasses.replace(named, servers=[endpoint.server])
+        return Client(endpoint, secrets_in(plan.choice.options)), named
+    if endpoint == READER:
+        if registry.entry(run.id).name not in READINGS or not run.id.startswith("memenvs/"):
+            raise ValueError(f"the reader plays {' and '.join(READINGS)}, and not {run.id}")
+        if run.moves != "text":
+            raise ValueError("the reader answers in text, so moves must be 'text'")
+        return READER, dataclasses.replace(run, model=READER)
     if endpoint == SOLVER:
         if plan.choice.is_written:
             raise ValueError(f"the solver writes no notes, so it cannot use {run.memory!r}")
-        return None, dataclasses.replace(run, model=SOLVER)
+        return SOLVER, dataclasses.replace(run, model=SOLVER)
     function = load_named(endpoint) if isinstance(endpoint, str) else endpoint
     if not callable(function):
         raise ValueError(
             f"the model must be an Endpoint or a function of messages, not {function!r:.80}"
         )
-    model = FunctionModel(function)
+    model = FunctionModel(function, secrets_in(plan.choice.options))
     if keyword := WORDINGS[run.moves].keyword:
         model.require(keyword)
     if name is None and (digest := code_digest(function)):
@@ -136,21 +157,30 @@ def _model_for(endpoint: Any, name: str | None, plan: ChatSetup) -> tuple[Model 
 
 def _play(
     parts: Mapping[Path, ChatSetup],
-    model: Model | None,
+    model: Model | str,
     token_cap: int | None,
     concurrency: int,
     progress: Callable[[int, int], object] | None,
+    same_model: bool,
+    pay_again: bool,
 ) -> ChatReport:
     """A run, and then its control if it has one, under one cap."""
     with contextlib.ExitStack() as held:
-        budget, teams = Budget(token_cap, 0), []
+        budget, teams, runs = Budget(token_cap, 0), [], {}
         for folder, plan in parts.items():
-            held.enter_context(claimed(folder, plan.run))
-            done = set()
+            runs[folder] = held.enter_context(claimed(folder, plan.run, same_model))
+            done, own = set(), collections.Counter[int]()
             for number, records in transcripts_in(folder):
-                budget.pay(sum(map(tokens_in, records)))
-                done |= {number for record in records if record["type"] == "end"}
+                for record in records:
+                    budget.pay(tokens_in(record))
+                    done |= {number} if record["type"] == "end" else set()
+                    own[number] += tokens_in(record) * ("finish_reason" not in record)
             teams.append(ChatThreads(plan, model, budget, folder, done))
+            if not pay_again and (again := sum(own[number] for number in teams[-1].waiting)):
+                raise ValueError(
+                    f"to go on in {folder}, the memory must be given its turns again, for which "
+                    f"its own client has spent {again:,} tokens; add --pay-again to accept that"
+                )
 
         def tell() -> None:
             if progress is not None:
@@ -159,7 +189,7 @@ def _play(
         for team in teams:
             team.run(concurrency, tell)
         report, *controls = (
-            make_report(folder, plan.run, plan.episodes, budget.stop_reason)
+            make_report(folder, runs[folder], plan.episodes, budget.stop_reason)
             for folder, plan in parts.items()
         )
         report = dataclasses.replace(report, control=controls[0] if controls else None)

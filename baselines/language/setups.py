@@ -127,7 +127,7 @@ def make_setup(
     if stream and choice.store is None:
         raise ValueError(
             f"the memory {choice.name!r} cannot last through a stream; choose exprag, reflexion, "
-            "memrl, retrieval, graph or your own"
+            "memrl, retrieval, graph, cupmem or your own"
         )
     run = ChatRun(
         id=env_id,

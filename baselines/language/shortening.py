@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memenvs.baselines.language.folder import Record
+from memenvs.baselines.language.transcripts import Record
 from memenvs.wrappers.text.base import NOW
 
 SHORTENED = (

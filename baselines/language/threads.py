@@ -7,61 +7,17 @@ import contextlib
 import functools
 import threading
 import time
-import types
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
 
-from memenvs.baselines.language.account import Account, Budget, Stopped
-from memenvs.baselines.language.episode import Conversation
-from memenvs.baselines.language.folder import CONTROL, LASTING, Transcript
-from memenvs.baselines.language.memories.llm import Messages
-from memenvs.baselines.language.models import EndpointUnusable, FunctionModel, Model, RequestFailed
-from memenvs.baselines.language.setups import ChatSetup, Games
+from memenvs.baselines.language.account import Budget, Stopped
+from memenvs.baselines.language.folder import LASTING
+from memenvs.baselines.language.models import EndpointUnusable, Model, RequestFailed
+from memenvs.baselines.language.player import Player
+from memenvs.baselines.language.setups import ChatSetup
 
 LOSSES_TO_STOP = 8  # episodes in a row, with no good reply between: the endpoint is down
 GRACE_SECONDS = 2.0  # after Ctrl-C, for replies that are on their way
-
-
-class Player:
-    """Plays episodes in one thread. With no model, the task's solver plays."""
-
-    def __init__(self, plan: ChatSetup, model: Model | None, budget: Budget, folder: Path) -> None:
-        self._plan, self._budget, self._folder = plan, budget, folder
-        self._model = model or FunctionModel(self._as_the_solver)
-        self._solves = model is None
-        self._games = Games(plan)
-        self._store: Any = None
-
-    def play(self, number: int) -> None:
-        plan, stream = self._plan, self._plan.run.stream
-        level = plan.levels[number]
-        game = self._games.at(level)
-        self._account = Account(self._model, self._budget, Transcript(self._folder, number))
-        if plan.choice.store and (self._store is None or stream != LASTING):
-            self._store = plan.choice.new_store(self._llm)
-            if stream:
-                self._store.reset()
-        store = self._store
-        if stream == CONTROL:  # it keeps nothing, so it need not pay to reflect
-            store = types.SimpleNamespace(reset=store.reset, add=store.add, search=store.search)
-        game.wrap(store, lasting=bool(stream))
-        if self._solves:
-            game.follow_solver()
-        self._episode = Conversation(game, self._account, plan.run.moves, self._store)
-        self._episode.play(level.seed)
-
-    def close(self) -> None:
-        self._games.close()
-
-    def _llm(self, messages: Messages) -> str:
-        """A lasting memory holds on to this, and each episode pays for its own calls."""
-        if self._solves:
-            raise ValueError("this memory calls a model, and the solver is none")
-        return self._account.llm(messages)
-
-    def _as_the_solver(self, messages: Messages, **extras: Any) -> Any:
-        return self._episode.wording.saying(self._episode.game.witness.advice)
 
 
 class ChatThreads:
@@ -70,7 +26,7 @@ class ChatThreads:
     def __init__(
         self,
         plan: ChatSetup,
-        model: Model | None,
+        model: Model | str,
         budget: Budget,
         folder: Path,
         done: Collection[int],
@@ -82,6 +38,11 @@ class ChatThreads:
         again = self._in_order and len(self.finished) < plan.episodes
         self._waiting = collections.deque(n for n in range(plan.episodes) if again or n not in done)
         self._crash: BaseException | None = None
+
+    @property
+    def waiting(self) -> Collection[int]:
+        """The episodes that will be played, or played over."""
+        return self._waiting
 
     def run(self, concurrency: int, progress: Callable[[], object]) -> None:
         # Daemons, so that Ctrl-C need not wait for a slow server.

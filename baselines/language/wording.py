@@ -94,7 +94,7 @@ class ToolCalls(Wording):
 
     def plain(self, reply: Reply, idle: bool) -> tuple[str, bool]:
         call = reply.tool_calls[0] if reply.tool_calls else {}
-        arguments = _object(call.get("arguments") or {}) if call else None
+        arguments = json_object(call.get("arguments") or {}) if call else None
         if arguments is None:
             return super().plain(reply, idle)[0], False
         notes = arguments.pop(MEMORY, "")
@@ -122,7 +122,7 @@ class Choice(Wording):
         self._ask_for('Answer with a JSON object that has your one command in "action".')
 
     def plain(self, reply: Reply, idle: bool) -> tuple[str, bool]:
-        fields = _object(split_reply(reply.text, ())[1]) or {}
+        fields = json_object(split_reply(reply.text, ())[1]) or {}
         move = fields.get("action")
         if not isinstance(move, str):
             return super().plain(reply, idle)[0], False
@@ -151,7 +151,7 @@ def written(game: ChatGame, move: str) -> str:
     return f"```python\n{move}\n```" if game.is_code else f"<action>{move}</action>"
 
 
-def _object(value: Any) -> dict[str, Any] | None:
+def json_object(value: Any) -> dict[str, Any] | None:
     with contextlib.suppress(ValueError, RecursionError):
         value = json.loads(value) if isinstance(value, str) else value
     return dict(value) if isinstance(value, dict) else None

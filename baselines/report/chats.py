@@ -12,6 +12,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from memenvs.baselines.language.curves import CurvePoint, Mean, Scores, curve_of, gain_of
 from memenvs.baselines.language.folder import CONTROL, LASTING
+from memenvs.baselines.language.scorecard import Scorecard, side_by_side
 from memenvs.baselines.report import drawing, markup
 from memenvs.baselines.report.comparison import Comparison
 from memenvs.baselines.report.markup import ABSENT, Table
@@ -27,6 +28,7 @@ class _Figures:
     total_tokens: int
     peak_tokens: int
     tokens_estimated: bool
+    scorecard: Scorecard | None = None
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def chat_document(found: Comparison) -> markup.Document | None:
         return None
     streams = list(_streams(rows))
     styles = drawing.styles_of(replace(row.run, name=row.label) for row in rows)
-    tables = [_costs_table(rows)]
+    tables = [_costs_table(rows), *_scorecards(rows)]
     with drawing.house_style():
         figures = {"tokens": _tokens_figure(rows, styles, found)}
         if streams:
@@ -117,6 +119,23 @@ def _costs_table(rows: Sequence[_Row]) -> Table:
         "tokens that were estimated from characters."
     )
     return Table("language", "Language agents", caption, header, [*map(cells, rows)])
+
+
+def _scorecards(rows: Sequence[_Row]) -> Iterator[Table]:
+    caption = (
+        "The share of right answers by kind of question, and by the turns since its fact changed. "
+        "Times are for one call, and characters for one episode."
+    )
+    for number, task in enumerate(dict.fromkeys(row.task for row in rows)):
+        own = [
+            (r.label, card) for r in rows if r.task == task and (card := r.result.chat.scorecard)
+        ]
+        if own:
+            cells = [[cell or ABSENT for cell in row] for row in side_by_side([c for _, c in own])]
+            header = ["Figure", *(label for label, _ in own)]
+            yield Table(
+                f"scorecard-{number + 1}", f"Scorecard: {task.label}", caption, header, cells
+            )
 
 
 def _streams_table(streams: Sequence[_Stream]) -> Table:

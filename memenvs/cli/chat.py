@@ -10,7 +10,7 @@ import tyro
 from rich.console import Console
 
 from memenvs import registry
-from memenvs.cli.common import Id, Settings, parse_settings, print_table, resolve_id
+from memenvs.cli.common import Id, Rung, Settings, id_and_dials, parse_settings, print_table
 
 if TYPE_CHECKING:
     from memenvs.baselines.language import ChatReport, Estimate
@@ -29,6 +29,7 @@ def main(
     token_cap: int | None = None,
     out: Path | None = None,
     settings: Settings = (),
+    rung: Rung = None,
     turns: int | None = None,
     characters: int | None = None,
     entries: int | None = None,
@@ -44,6 +45,11 @@ def main(
     estimate: bool = False,
     export: Path | None = None,
     min_score: float = 0.0,
+    system_role: bool = True,
+    allow_evaluation: bool = False,
+    beside: bool = True,
+    same_model: bool = False,
+    pay_again: bool = False,
     temperature: float | None = None,
     reply_tokens: int = 4096,
     timeout: float = 120.0,
@@ -55,8 +61,10 @@ def main(
 
     Args:
         memory: All that the model is shown of earlier turns: none, full, window, scratchpad,
-            notebook, prune, retrieval, graph, exprag, reflexion, memrl or my_file.py:MyMemory.
-        model: The model's name at the endpoint. With no endpoint: my_file.py:function, or solver.
+            notebook, prune, retrieval, graph, cupmem, exprag, reflexion, memrl or
+            my_file.py:MyMemory.
+        model: The model's name at the endpoint. With no endpoint: my_file.py:function, solver, or
+            reader, a script that plays Chronicle and StaleFacts from what the memory shows.
         base_url: An OpenAI-compatible endpoint, such as http://127.0.0.1:8000/v1. No default.
         episodes: How many episodes to play.
         concurrency: Episodes played at once: 4 at an endpoint, and otherwise 1.
@@ -78,6 +86,11 @@ def main(
         estimate: Print the calls and tokens that the run would take, and ask no model.
         export: Also write the finished episodes to this file, as chat-format JSON Lines.
         min_score: Export only the episodes that scored at least this.
+        system_role: Export the instructions as a system message, which a few templates refuse.
+        allow_evaluation: Export evaluation episodes, which must not be trained on.
+        beside: Set a scorecard beside the reader's with our memories. That takes only CPU time.
+        same_model: Go on with a run that was played at another URL.
+        pay_again: Go on although your memory will spend again through a client of its own.
         temperature: By default, the server's.
         reply_tokens: The most tokens in one reply, reasoning included.
         timeout: Seconds to wait for an answer.
@@ -87,17 +100,18 @@ def main(
             OPENAI_API_KEY unless this is given, and other servers get no key.
     """
     from memenvs.baselines import language
-    from memenvs.baselines.language.exports import check_destination
+    from memenvs.baselines.language.exports import check_export
     from memenvs.engine.words import counted
     from memenvs.support.checks import checked_number
 
-    env_id = registry.entry(resolve_id(id)).id
+    named, dials = id_and_dials(id, settings, rung)
+    env_id = registry.entry(named).id
     options = {"turns": turns, "characters": characters, "entries": entries, "tail": tail or None}
     options = {name: value for name, value in options.items() if value is not None}
     played: dict[str, Any] = {
         "memory": memory,
         "memory_options": options | parse_settings(option, "--option"),
-        "dials": parse_settings(settings),
+        "dials": dials,
         "episodes": episodes,
         "seeds": seeds,
         "seed": seed,
@@ -126,13 +140,13 @@ def main(
             retries=retries,
             retry_wait=retry_wait,
         )
-    elif model != "solver" and ".py:" not in model:
-        raise ValueError("give --base-url, unless --model is my_file.py:function or solver")
+    elif model not in ("solver", "reader") and ".py:" not in model:
+        raise ValueError("give --base-url, unless --model is my_file.py:function, solver or reader")
     elif temperature is not None:
         raise ValueError("--temperature is sent to an endpoint, so it needs --base-url")
     checked_number("min_score", min_score, 0.0, 1.0)
     if export is not None:
-        check_destination(export)
+        check_export(export, seeds, allow_evaluation)
     with Console(stderr=True).status("starting") as status:
         report = language.chat(
             env_id,
@@ -141,16 +155,24 @@ def main(
             concurrency=concurrency,
             token_cap=token_cap,
             out=out,
+            same_model=same_model,
+            pay_again=pay_again,
             progress=lambda done, tokens: status.update(f"{done} episodes done, {tokens:,} tokens"),
         )
     _print_report(report, f"{report.label} on {env_id}, {seeds} episodes")
+    if report.scorecard:
+        _print_scorecards(report, beside)
+    _print_ending(report)
     if export is not None:
-        lines = language.export(report.folder, export, min_score=min_score)
+        chosen = {"system_role": system_role, "allow_evaluation": allow_evaluation}
+        lines = language.export(report.folder, export, min_score=min_score, **chosen)
         print(f"Exported {lines:,} calls to {export}")
     if not report.complete:
         remedy = "Run the command again to go on from there."
         print(f"memenvs: {report.shortfall}. {remedy}", file=sys.stderr)
-    return 0 if report.complete else 1
+    elif report.is_void:
+        print("memenvs: the memory was of no use in any episode; see the warning.", file=sys.stderr)
+    return 0 if report.complete and not report.is_void else 1
 
 
 def _print_estimate(found: Estimate, title: str) -> None:
@@ -167,6 +189,21 @@ def _print_report(report: ChatReport, title: str) -> None:
     if report.run and (report.run.stream or report.run.trials > 1) and report.finished:
         print()
         print_table(["along the run", "score (95% interval)", "control"], report.curve())
+
+
+def _print_scorecards(report: ChatReport, beside: bool) -> None:
+    from memenvs.baselines.language import reference_scorecards
+    from memenvs.baselines.language.scorecard import side_by_side
+
+    assert report.scorecard is not None
+    with Console(stderr=True).status("the reader plays our memories; --no-beside skips that"):
+        ours = reference_scorecards(report) if beside else {}
+    print()
+    title = "Scorecard" + ", beside the reader with our memories at the same budget" * bool(ours)
+    print_table(["", "this run", *ours], side_by_side([report.scorecard, *ours.values()]), title)
+
+
+def _print_ending(report: ChatReport) -> None:
     print()
     for warning in report.warnings:
         print(f"Warning: {warning}")

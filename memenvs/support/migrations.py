@@ -7,7 +7,10 @@ disk stay as they are. tests/stored has a fixture of every format.
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import hashlib
+import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -169,6 +172,20 @@ def _chat_1(old: Record, source: Source) -> Record:
     return way | {"stream": None, "trials": 1} | old
 
 
+def _chat_2(old: Record, source: Source) -> Record:
+    """It did not say at which server its model answered."""
+    return old | {"servers": [None]}
+
+
+def _export_1(old: Record, source: Source) -> Record:
+    """A tool call's arguments were JSON text. This step is given the lines one by one."""
+    new = copy.deepcopy(old)
+    for call in new["messages"][-1].get("tool_calls", ()):
+        with contextlib.suppress(ValueError, TypeError):
+            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
+    return new
+
+
 def _transcript_1(old: Record, source: Source) -> Record:
     """Every turn was a move. This step is given the lines one by one."""
     return {"moves": old["turns"]} | old if old["type"] == "end" else old
@@ -255,8 +272,9 @@ _STEPS: dict[str, list[Callable[[Record, Source], Record]]] = {
     "result": [_result_1],
     "ledger": [_ledger_1],
     "life": [_life_1],
-    "chat": [_chat_1],
-    "transcript": [_transcript_1],
+    "chat": [_chat_1, _chat_2],
+    "transcript": [_transcript_1, _same],  # the third may leave out what a context repeats
+    "export": [_export_1],
     "exam": [],
     "run file": [_run_file_1],
     "plan file": [_plan_file_1],

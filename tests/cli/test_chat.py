@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from memenvs.cli import main
@@ -45,6 +47,8 @@ def test_there_is_no_default_endpoint(server, monkeypatch, capsys):
         ("OpaqueKnapsack", "--memory none --concurrency 0", "concurrency"),
         ("OpaqueKnapsack", "--memory none --set view=state", "text view"),
         ("OpaqueKnapsack", "--memory none --set rule=paper", "did you mean 'rules'"),
+        ("OpaqueKnapsack", "--memory none --export data.jsonl", "--seeds training"),
+        ("MemoryChain-Ladder", "--memory none", "a rung"),
         ("CueRelay", "--memory none", "multiagent"),
     ],
 )
@@ -64,3 +68,17 @@ def test_an_estimate_needs_no_model_and_the_solver_no_endpoint(server, capsys, t
     printed = capsys.readouterr().out
     assert "gain over the control" in printed and "Exported 3 calls" in printed
     assert len((tmp_path / "data.jsonl").read_text().splitlines()) == 3
+
+
+def test_the_reader_prints_a_scorecard_on_a_rung_beside_our_memories(server, capsys, tmp_path):
+    (tmp_path / "mine.py").write_text("class Sieve:\n    reset = add = search = lambda *a: []\n")
+    played = ["chat", "StaleFacts", "--rung", "2", "--model", "reader", "--episodes", "2"]
+    assert main([*played, "--memory", "cupmem", "--out", "runs/cupmem"]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "this run window scratchpad retrieval graph cupmem" in printed and "void fact" in printed
+    stored = json.loads((tmp_path / "runs/cupmem/result.json").read_text())
+    assert (stored["score"], stored["dials"]["rung"]) == (1, 2) and "Ladder" in stored["id"]
+    assert main([*played, "--memory", "mine.py:Sieve", "--no-beside"]) == 1
+    assert "found nothing" in capsys.readouterr().out
+    assert main(["report", "runs", "--out", "report"]) == 0
+    assert "asked: a void fact" in (tmp_path / "report/chat/report.html").read_text()

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -12,6 +11,7 @@ import gymnasium as gym
 from memenvs.engine.words import counted, join
 from memenvs.support.checks import checked_flag, checked_integer
 from memenvs.wrappers.text.base import MAX_MEMORY, Outcome, TextMemory, Transcript, Turn
+from memenvs.wrappers.text.driver import Driver
 from memenvs.wrappers.text.moves import Move
 
 FOUND = "## From your memory\n"
@@ -19,7 +19,11 @@ _PLACE = re.compile(r"\[([0-9]{1,18})(?:\.([0-9]{1,18}))?\]")
 
 
 class Memory(Protocol):
-    """What a memory of your own needs. It may also have `end_episode(score: float)`."""
+    """What a memory of your own needs. Any method may be `async`.
+
+    It may also have `end_episode(score: float)`, `close()`, and `stored()`, which gives the texts
+    that it holds.
+    """
 
     def reset(self) -> None:
         """Forget everything."""
@@ -49,6 +53,7 @@ class MemoryStore(TextMemory):
     Each episode begins with `memory.reset()`, unless the memory is `lasting`: then only the first
     does, and an episode's last observation is added too. `end_episode` gets the score, if the
     memory has that method. An episode of a lasting memory that is left unfinished scores 0.
+    `close` closes the memory too.
     """
 
     def __init__(
@@ -82,6 +87,8 @@ class MemoryStore(TextMemory):
         room = self.characters + MAX_MEMORY * (self.turns != 0)
         TextMemory.__init__(self, env, room, code, find_move)
         self.memory: Memory = memory() if isinstance(memory, type) else memory
+        # A driver that is given stays its giver's to close.
+        self._driver = self.memory if isinstance(self.memory, Driver) else Driver(self.memory)
         self.needs_reset = True  # set to False to keep what a lasting memory already holds
         self._playing = False
 
@@ -89,6 +96,13 @@ class MemoryStore(TextMemory):
         turn, outcome = super().advance(move)
         self._return += float(outcome.reward)
         return turn, outcome
+
+    def close(self) -> None:
+        try:
+            if self._driver is not self.memory:
+                self._driver.close()
+        finally:
+            super().close()
 
     def _instructions(self) -> str:
         source = "earlier turns and games" if self.lasting else "earlier turns"
@@ -100,9 +114,9 @@ class MemoryStore(TextMemory):
 
     def _forget(self) -> None:
         if self.needs_reset or not self.lasting:
-            self.memory.reset()
+            self._driver.reset()
         elif self._playing:
-            self._report(0.0)
+            self._driver.end_episode(0.0)
         self.needs_reset, self._playing = False, True
         self._transcript = Transcript(MAX_MEMORY, self.turns)
         self._turn = self._left_out = 0
@@ -112,34 +126,21 @@ class MemoryStore(TextMemory):
         self._turn += 1
         self._transcript.put(self._turn, f"{turn}\n")
         self._transcript.trim()
-        self.memory.add(str(turn))
+        self._driver.add(str(turn))
 
     def _end(self, info: dict[str, Any]) -> None:
         if self.lasting:
-            self.memory.add(self.now or "")
+            self._driver.add(self.now or "")
         self._playing = False
-        self._report(float(info.get("score", self._return)))
-
-    def _report(self, score: float) -> None:
-        if end_episode := getattr(self.memory, "end_episode", None):
-            end_episode(score)
+        self._driver.end_episode(float(info.get("score", self._return)))
 
     def _recall(self) -> str:
         # Nobody replies to an episode's last context, and a search may cost tokens.
-        shown = self._fitted(self._search()) if self._playing else []
+        shown = self._fitted(self._driver.search(self.now or "", self.k)) if self._playing else []
         if all(map(_place, shown)):
             shown.sort(key=_place)
         found = FOUND + ("\n".join(shown) or "(nothing)")
         return f"{found}\n\n{self._transcript.section}".strip()
-
-    def _search(self) -> list[str]:
-        found: Any = self.memory.search(self.now or "", self.k)
-        listed = isinstance(found, Iterable) and not isinstance(found, str | Mapping)
-        texts = list(itertools.islice(found, self.k)) if listed else []
-        if not listed or not all(isinstance(text, str) for text in texts):
-            name = type(self.memory).__name__
-            raise ValueError(f"{name}.search must return a list of strings, not {found!r:.80}")
-        return [text.strip() for text in texts if text.strip()]
 
     def _fitted(self, texts: list[str]) -> list[str]:
         shown: list[str] = []

@@ -23,6 +23,9 @@ _ASIDE = re.compile(
     r"\b(?:because|since|until|before|so that|rather than|instead of)\b[^,;]*", re.I
 )
 _DENIAL = re.compile(r"\b(?:not|never|cannot|\w+n['\u2019]t)\b.*?(?=[,;]|\bso\b|\bbut\b|$)", re.I)
+_THEN = re.compile(r"\b(?:then|and)\b|&", re.I)
+_JOINED = re.compile(rf"\w\W{{0,9}}(?:{_THEN.pattern}|;)\W{{0,9}}\w", re.I)
+_NEXT = re.compile(rf"{_THEN.pattern}|[,;]|{_SENTENCE_END.pattern}", re.I)
 _WORD = re.compile(r"\w+(?:['\u2019-]\w+)*")
 
 
@@ -90,19 +93,30 @@ def search_move(reply: str, canonical: Callable[[str], str | None]) -> str:
 
     A marked move (see `find_move`) that is a command wins. Failing that, the last JSON tool call
     or command in the prose does. What is in an `<action>` tag is never overruled from outside it.
+    Two commands in a row are no move, and go to the game as they are, for it to say so.
     """
     marked = find_move(reply)
     if canonical(marked) is not None:
         return marked
-    text = (marked if "<action" in reply.lower() else reply)[-SEARCHED:]
+    tagged = "<action" in reply.lower()
+    text = (marked if tagged else reply)[-SEARCHED:]
     for call in reversed(list(_json_objects(text))):
         if canonical(call) is not None:
             return call
+
+    def commands(passage: str, between: re.Pattern[str]) -> set[str]:
+        parts = between.split(_DENIAL.sub(",", _ASIDE.sub(",", passage)))
+        return {found for part in parts if (found := _last_command(_WORD.findall(part), canonical))}
+
+    if tagged and (_JOINED.search(text) or len(commands(text, _NEXT)) > 1):
+        return marked
     for sentence in reversed(_SENTENCE_END.split(text)):
         clauses = re.split("[,;]", _DENIAL.sub(",", _ASIDE.sub(",", sentence)))
         for clause in reversed(clauses):
             if command := _last_command(_WORD.findall(clause), canonical):
-                return command
+                # In prose a single word, such as a name, is too often no order.
+                orders = [one for one in commands(sentence, _THEN) if " " in one]
+                return sentence.strip() if len(orders) > 1 else command
     return marked
 
 

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import math
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from memenvs.baselines.language.memories.index import Embed, make_index
-from memenvs.baselines.language.memories.llm import LLM, consult
+from memenvs.baselines.language.memories.llm import (
+    LLM,
+    consult,
+    listed_facts,
+    names_in,
+    numbers_after,
+    plain_name,
+)
 from memenvs.support.checks import checked_integer
 
 EXTRACT = (
@@ -21,8 +28,9 @@ PRUNE = (
     "These facts are in the order in which they were learnt. Which of them has a later one made "
     "false? If in doubt, keep a fact. End with a line such as 'Outdated: 1, 3' or 'Outdated: none'."
 )
-LONGEST_NAME = 7  # words
 MOST_OFFERED = 200  # of the stored facts, to the model that looks for outdated ones
+MOST_EDGES = 1000  # that one step looks at. Past that, each thing's newest stand for it.
+MOST_SOURCES = 20  # the latest turns that gave a fact
 
 
 class Triplet(NamedTuple):
@@ -80,30 +88,35 @@ class Graph:
     def reset(self) -> None:
         self.facts: dict[Triplet, int] = {}  # those that hold -> their numbers in the index
         self._index = make_index(self.embed)
+        self._indexed: list[Triplet] = []
         self._labels: list[str] = []  # by those numbers: the turn, and the place in it
-        self._edges: dict[str, set[Triplet]] = collections.defaultdict(set)
+        self._edges: dict[str, dict[Triplet, None]] = collections.defaultdict(dict)  # oldest first
         self._turns: list[tuple[str, int]] = []  # the text, and how many facts it gave
+        self._longest = 0  # words in a name
         self._sources: dict[Triplet, list[int]] = collections.defaultdict(list)
 
     def add(self, text: str) -> None:
         told = [_triplet(parts) for parts in self._extract(text)]
         new = [*dict.fromkeys(reversed(told))][::-1]  # a repeated fact stands where it came last
-        related = {fact for one in new for end in _ends(one) for fact in self._edges[end]}
+        related = set().union(*self._edges_of({end for fact in new for end in _ends(fact)}))
         stored = sorted(related - set(new), key=self.facts.__getitem__)
         may_clash = stored or len({end for fact in new for end in _ends(fact)}) < 2 * len(new)
         gone = {_triplet(parts) for parts in self._outdated(stored, new)} if may_clash else set()
         self._turns.append((text, len(new)))
         self._index.add([" ".join(fact) for fact in new])
+        self._indexed += new
         for place, fact in enumerate(new, 1):
             self.facts[fact] = len(self._labels)
             self._labels.append(f"[{len(self._turns)}.{place}]")
-            self._sources[fact].append(len(self._turns))
+            self._sources[fact] = [*self._sources[fact], len(self._turns)][-MOST_SOURCES:]
             for end in _ends(fact):
-                self._edges[end].add(fact)
+                self._edges[end].pop(fact, None)
+                self._edges[end][fact] = None
+                self._longest = max(self._longest, end.count(" ") + 1)
         for fact in gone & self.facts.keys():
             del self.facts[fact], self._sources[fact]
             for end in _ends(fact):
-                self._edges[end].discard(fact)
+                self._edges[end].pop(fact, None)
 
     def search(self, query: str, k: int) -> list[str]:
         facts = self._walk(query)
@@ -111,32 +124,33 @@ class Graph:
         found = [f"{self._labels[self.facts[fact]]} {fact}" for fact in facts[: k - len(turns)]]
         return found + [f"[{turn}] {self._turns[turn - 1][0]}" for turn in turns]
 
+    def stored(self) -> list[str]:
+        return [*map(str, self.facts), *(text for text, _ in self._turns if self.episodes)]
+
     def _walk(self, query: str) -> list[Triplet]:
         """The facts around the query, the fewest edges away first."""
-        nearness = self._index.nearest(query, len(self._labels))
-
-        def ranked(facts: Iterable[Triplet]) -> list[Triplet]:
-            numbers = self.facts
-            return sorted(facts, key=lambda f: (-nearness.get(numbers[f], -1.0), -numbers[f]))
-
-        things = self._named_in(query)
+        numbers = self.facts
+        things = {name for name in names_in(query, self._longest) if self._edges.get(name)}
         if not things:
-            nearest = ranked(fact for fact, number in self.facts.items() if number in nearness)
-            things = {fact.subject for fact in nearest[: self.width]}
+            nearest = (self._indexed[number] for number in self._index.nearest(query, MOST_EDGES))
+            held = dict.fromkeys(fact for fact in nearest if fact in numbers)
+            things = {fact.subject for fact in itertools.islice(held, self.width)}
         found: dict[Triplet, None] = {}
         visited: set[str] = set()
         for _ in range(self.depth):
-            edges = {fact for thing in things for fact in ranked(self._edges[thing])[: self.width]}
-            found |= dict.fromkeys(ranked(edges))
+            around = self._edges_of(things)
+            facts = set().union(*around)
+            nearness = self._index.similarities(query, [numbers[fact] for fact in facts])
+            rank = {fact: (-nearness[numbers[fact]], -numbers[fact]) for fact in facts}.__getitem__
+            edges = {fact for own in around for fact in sorted(own, key=rank)[: self.width]}
+            found |= dict.fromkeys(sorted(edges, key=rank))
             visited |= things
             things = {end for fact in edges for end in _ends(fact)} - visited
         return list(found)
 
-    def _named_in(self, query: str) -> set[str]:
-        words = _name(query).split()
-        spans = ((at, at + n) for at in range(len(words)) for n in range(1, LONGEST_NAME + 1))
-        names = (" ".join(words[start:end]) for start, end in spans)
-        return {name for name in names if self._edges.get(name)}
+    def _edges_of(self, things: Collection[str]) -> list[list[Triplet]]:
+        most = max(self.width, MOST_EDGES // max(1, len(things)))
+        return [[*itertools.islice(reversed(self._edges[thing]), most)] for thing in things]
 
     def _richest_turns(self, facts: list[Triplet]) -> list[int]:
         """By the share of a turn's facts that were found, times a logarithm of their number."""
@@ -150,10 +164,7 @@ class Graph:
 
     def _ask_for_facts(self, text: str) -> list[list[str]]:
         assert self.llm is not None
-        lines = re.split(r"[\n;]", consult(self.llm, EXTRACT, text))
-        listed = (re.sub(r"^\s*[0-9]+[.)]\s", "", line) for line in lines)
-        parts = (re.split(r"[,|]", line, maxsplit=2) for line in listed)
-        return [three for three in parts if len(three) == 3 and all(map(_name, three))]
+        return listed_facts(consult(self.llm, EXTRACT, text), 3)
 
     def _ask_for_outdated(self, stored: list[Triplet], new: list[Triplet]) -> list[Triplet]:
         assert self.llm is not None
@@ -161,22 +172,13 @@ class Graph:
         likeliest = set(sorted(stored, key=lambda fact: fact.subject in subjects)[-MOST_OFFERED:])
         offered = [fact for fact in stored if fact in likeliest] + new
         listing = "\n".join(f"{number}. {fact}" for number, fact in enumerate(offered, 1))
-        answer = consult(self.llm, PRUNE, listing).lower().rpartition("outdated")[2]
-        # Only a plain list counts: a number inside a sentence may be part of a fact.
-        plain = re.match(r"[\s:*]*((?:[0-9]{1,9}\b|[, ]|and)*)[.* ]*$", answer, re.M)
-        numbers = {int(digits) for digits in re.findall("[0-9]+", plain[1] if plain else "")}
+        numbers = numbers_after("outdated", consult(self.llm, PRUNE, listing))
         return [fact for number, fact in enumerate(offered, 1) if number in numbers]
 
 
 def _triplet(parts: Sequence[str]) -> Triplet:
-    return Triplet(*map(_name, parts))
+    return Triplet(*map(plain_name, parts))
 
 
 def _ends(fact: Triplet) -> tuple[str, str]:
     return fact.subject, fact.object
-
-
-def _name(text: str) -> str:
-    """Lower case, with no punctuation, and no "the" or possessive ending."""
-    words = re.findall(r"(?<!\w)-[0-9]+|\w+", re.sub(r"'s\b", "", text.lower()))
-    return " ".join(word for word in words if word != "the")

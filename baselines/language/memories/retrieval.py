@@ -37,6 +37,9 @@ class Retrieval:
         parts = [f".{part}" * (len(pieces) > 1) for part in range(1, len(pieces) + 1)]
         self._pieces += [f"[{self._turn}{n}] {p}" for n, p in zip(parts, pieces, strict=True)]
 
+    def stored(self) -> list[str]:
+        return self._pieces
+
     def search(self, query: str, k: int) -> list[str]:
         return [self._pieces[number] for number in self._index.nearest(query, k)]
 

@@ -1,5 +1,8 @@
+import base64
+import html
 import json
 import socket
+import urllib.parse
 
 import pytest
 
@@ -109,6 +112,32 @@ def test_the_key_is_sent_and_written_nowhere_even_if_echoed(server, monkeypatch)
     assert server.requests[0]["key"] == f"Bearer {KEY}"
     written = "".join(path.read_text() for path in server.folder.rglob("*.json*"))
     assert "[key]" in written and KEY not in written + repr(report)
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda key: key.replace("/", "\\/").replace("=", "\\u003d"),
+        lambda key: json.dumps(json.dumps("".join(f"\\u{ord(c):04X}" for c in key))),
+        lambda key: urllib.parse.quote(urllib.parse.quote(key, safe="")),
+        lambda key: html.escape(key).replace("/", "&#x2F;"),
+        lambda key: base64.b64encode(f"Bearer {key}".encode()).decode(),
+        lambda key: key[:-3].upper(),
+    ],
+)
+def test_the_key_is_hidden_however_it_is_spelt(server, monkeypatch, spell):
+    monkeypatch.setenv("MY_KEY", key := "Zm9v/AbCd&Ef01/2345=6789/xy==")
+    server.first = [f"{spell(key)} finish", Raw(401, f"bad key {spell(key)}.")]
+    report = server.chat(endpoint={"api_key_env": "MY_KEY"}, episodes=2)
+    for said in (report.errors[1], server.records()[1]["reply"]):
+        assert "[key]" in said and spell(key)[12:22] not in said
+
+
+def test_a_short_key_is_hidden_in_errors_and_never_spoils_a_move(server, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "finish")
+    server.first = ["finish", Raw(401, "bad key finish")]
+    report = server.chat(endpoint={"api_key_env": "MY_KEY"}, episodes=2)
+    assert report.finished[0].length == 1 and "bad key [key]" in report.errors[1]
 
 
 @pytest.mark.parametrize("own", [None, "MY_KEY"])

@@ -42,6 +42,10 @@ def test_the_move_is_found(reply):
         "<think>I should inspect item_3",
         "I could inspect item_3. <action>dance</action>",
         "{" * 5000,
+        "<action>inspect item_1 then inspect item_3</action>",
+        "<action>dance and inspect item_3</action>",
+        "<action>inspect item_1\ninspect item_3</action>",
+        "I will inspect item_1, then inspect item_3.",
     ],
     ids=lambda reply: reply[:20],
 )

@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 import json
 import threading
@@ -157,3 +158,144 @@ def test_a_full_history_that_drops_turns_says_so(tmp_path, monkeypatch):
     result = json.loads((tmp_path / "result.json").read_text())
     assert result["name"] == "chain_reader (full, turns dropped)"
     assert "5 of its oldest turns were dropped" in result["warnings"][0]
+
+
+def test_an_asynchronous_memory_is_awaited_on_one_loop_and_closed(server):
+    loops, closed = set(), []
+
+    class Awaited(Summariser):
+        async def reset(self):
+            self.texts, self.loop = [], asyncio.get_running_loop()
+
+        async def add(self, text):
+            asked = [{"role": "user", "content": f"Repeat: {text}"}]
+            self.texts.append(await self.llm(asked, response_format={"type": "json_object"}))
+            loops.add(self.loop is asyncio.get_running_loop())
+
+        async def search(self, query, k):
+            for text in self.texts[:1]:
+                yield text
+
+        async def close(self):
+            closed.append(len(self.texts))
+
+    async def in_a_notebook():
+        return server.chat(CHAIN, memory=Awaited, concurrency=2, **SHORT)
+
+    server.answer = lambda request: echo_or_play(request["messages"])
+    assert asyncio.run(in_a_notebook()).score == 1 and loops == {True} and closed == [3, 3]
+    forms = {len(r["messages"]): r.get("response_format") for r in server.requests}
+    assert forms == {1: {"type": "json_object"}, 2: None}
+
+
+@pytest.mark.parametrize("method", ["__init__", "reset", "add", "search", "end_episode"])
+def test_a_memorys_exception_loses_one_episode(tmp_path, method):
+    made = itertools.count()
+
+    def fail(*arguments):
+        raise OSError("the database is gone")
+
+    def make():
+        memory = First()
+        if next(made) == 1:  # the first is only a trial
+            setattr(memory, method, fail() if method == "__init__" else fail)
+        return memory
+
+    report = chat(CHAIN, chain_reader, memory=make, out=tmp_path, **SHORT)
+    assert f"{method} raised OSError in test_own_memory.py" in report.errors[0]
+    assert [*report.finished] == [1] and not (tmp_path / "result.json").exists()
+    assert chat(CHAIN, chain_reader, memory=make, out=tmp_path, **SHORT).score == 1
+
+
+def test_a_library_that_renames_every_error_changes_nothing(server, tmp_path):
+    class Library(Summariser):
+        def add(self, text):
+            try:
+                super().add(text)
+            except Exception as error:
+                raise LookupError("no facts") from error
+
+    server.first, server.answer = ["wait", Raw(400, "too long")], lambda request: "wait"
+    assert server.chat(CHAIN, memory=Library, **SHORT).errors == {0: "HTTP 400: too long"}
+    capped = server.chat(CHAIN, memory=Library, token_cap=1, out=tmp_path / "capped", **SHORT)
+    assert "cap" in capped.stop_reason and not capped.errors
+
+
+def test_a_wrong_call_that_the_memory_hides_is_named(tmp_path):
+    class Quiet(Summariser):
+        def add(self, text):
+            try:
+                self.llm([{"role": "user", "content": text}], seed=1)
+            except ValueError:
+                self.texts.append(text)
+
+    with pytest.raises(ValueError, match="one keyword, response_format"):
+        chat(CHAIN, chain_reader, memory=Quiet, out=tmp_path, **SHORT)
+
+
+def test_a_memory_that_stores_nothing_gets_no_ordinary_score(tmp_path):
+    class Sieve(First):
+        def add(self, text):
+            pass
+
+    report = chat(CHAIN, chain_reader, memory=Sieve, out=tmp_path, **SHORT)
+    assert report.is_void and "no search found anything" in report.warnings[0]
+    assert json.loads((tmp_path / "result.json").read_text())["name"].endswith("found nothing)")
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_memorys_own_client_is_paid_again_only_with_consent(tmp_path, stream):
+    class Spender(First):
+        tokens_used = 0
+
+        def add(self, text):
+            self.tokens_used += 1000
+
+    played = {"memory": Spender, "out": tmp_path, "stream": stream, "control": False, **SHORT}
+    chat(CHAIN, chain_reader, token_cap=4000, **played)
+    with pytest.raises(ValueError, match=f"spent {4000 if stream else 1000:,} tokens"):
+        chat(CHAIN, chain_reader, **played)
+    assert chat(CHAIN, chain_reader, pay_again=True, **played).complete
+    assert chat(CHAIN, chain_reader, **played).complete
+
+
+def test_a_memorys_secrets_are_written_nowhere(tmp_path, monkeypatch):
+    monkeypatch.setenv("STORE_API_KEY", "made-up-for-the-store")
+    made = itertools.count()
+
+    class Hosted(First):
+        def __init__(self, **options):
+            self.options, self.number = options, next(made)
+
+        def add(self, text):
+            super().add(text)
+            if self.number == 1:
+                raise PermissionError(f"{self.options} made-up-for-the-store")
+
+    def options(key):
+        return {"config": {"api_key": key}, "url": f"postgres://me:{key}2@db/x?token={key}3"}
+
+    played = {"memory": Hosted, "out": tmp_path, **SHORT}
+    lost = chat(CHAIN, chain_reader, memory_options=options("made-up-1"), **played)
+    assert "PermissionError" in lost.errors[0] and "made-up" not in repr(lost)
+    assert chat(CHAIN, chain_reader, memory_options=options("made-up-rotated"), **played).complete
+    assert "made-up" not in "".join(path.read_text() for path in tmp_path.rglob("*.json*"))
+
+
+def test_times_leave_out_the_wait_for_the_model(tmp_path, monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr("memenvs.wrappers.text.driver.Driver.clock", lambda self: clock[0])
+
+    class Slow(Summariser):
+        def add(self, text):
+            clock[0] += 0.25
+            super().add(text)
+
+    def model(messages):
+        clock[0] += 64
+        return "x" * 10
+
+    card = chat(
+        CHAIN, model, memory=Slow, out=tmp_path, dials={"max_steps": 2}, episodes=1
+    ).scorecard
+    assert (card.add_ms, card.search_ms, card.stored_characters) == (250, 0, 20)

@@ -21,7 +21,7 @@ def size(request):
     return sum(len(message["content"]) for message in request["messages"])
 
 
-@pytest.mark.parametrize("reason", ["length", "content_filter"])
+@pytest.mark.parametrize("reason", ["length", "content_filter", "abort", "repetition", "unheard"])
 def test_a_cut_reply_is_paid_for_reported_and_never_played(server, reason):
     server.first = [completion("I could take item_3 now, but", finish_reason=reason), "finish"]
     report = server.chat()
@@ -81,6 +81,11 @@ def test_a_shortened_window_is_reported_though_it_does_not_grow(server, ceiling,
         "This model's maximum context length is 4096 tokens. You asked for 4096 in the completion.",
         "'max_tokens' or 'max_completion_tokens' is too large: 4096.",
         "`inputs` tokens + `max_new_tokens` must be <= 4096.",
+        "max_tokens=4096 cannot be greater than max_model_len=max_total_tokens=2048.",
+        "Requested token count exceeds the model's maximum context length. You requested a total "
+        "of 4,396 tokens",
+        "Range of max_tokens should be [1, 2000]",
+        "La longitud total (4396) supera 2048",
     ],
 )
 def test_the_reply_limit_gives_way_to_a_small_context(server, wording):
@@ -91,6 +96,38 @@ def test_the_reply_limit_gives_way_to_a_small_context(server, wording):
     assert server.requests[-1]["max_tokens"] == 1024
     server.answer = lambda request: Raw(400, wording)
     assert "--reply-tokens" in server.chat(episodes=2).errors[1]
+
+
+def test_a_request_above_the_allowance_shrinks_and_one_within_it_waits(server):
+    def answer(request):
+        said = f"on tokens per min (TPM): Limit 3,000, Requested {200 + request['max_tokens']}."
+        return Raw(429, said) if request["max_tokens"] > 2800 else "finish"
+
+    server.first, server.answer = [Raw(429, "Limit 9000, Used 8000, Requested 4296.")], answer
+    assert server.chat().complete
+    assert [request["max_tokens"] for request in server.requests] == [4096, 4096, 2048]
+
+
+def test_a_refusal_that_no_lower_limit_cures_leaves_the_limit_alone(server):
+    error = {"message": "request (5000 tokens) exceeds the available context size (4096 tokens)"}
+    server.first = [Raw(400, json.dumps({"error": error}))] * 9
+    report = server.chat(episodes=2)
+    assert "smaller memory" in report.errors[0] and 1 in report.finished
+    assert server.requests[9]["max_tokens"] == 4096 and not report.warnings
+
+
+@pytest.mark.parametrize(
+    "error", [{"code": 402, "message": "no credit"}, {"type": "insufficient_quota"}]
+)
+def test_an_error_under_status_200_is_an_error(server, error):
+    server.answer = lambda request: Raw(200, json.dumps({"error": error}))
+    assert server.chat(episodes=3).stop_reason.startswith("HTTP") and len(server.requests) == 1
+
+
+def test_a_models_refusal_is_named_and_paid_for_once(server):
+    server.answer = lambda request: completion(None, refusal="I cannot help with that.")
+    report = server.chat()
+    assert "refused: 'I cannot help" in report.errors[0] and report.total_tokens == TOKENS
 
 
 @pytest.mark.parametrize("status", [400, 500])

@@ -24,12 +24,15 @@ def test_training_and_tuning_episodes_are_never_taken_for_a_result(tmp_path):
     assert not (tmp_path / "training0/result.json").exists()
 
 
-def test_an_export_holds_what_was_sent_and_said(tmp_path, caplog):
+def test_an_export_holds_what_was_sent_and_said(tmp_path):
     model, path = Counted(), tmp_path / "data.jsonl"
-    report = chat(CHAIN, model, memory="window", episodes=6, merge_idle=True, out=tmp_path / "run")
-    assert export(report.folder, path) == 6 and "evaluation episodes" in caplog.text
+    played = {"episodes": 6, "merge_idle": True, "seeds": "training"}
+    report = chat(CHAIN, model, memory="window", out=tmp_path / "run", **played)
+    assert export(report.folder, path, system_role=False) == 6
+    assert [message["role"] for message in lines(path)[0]["messages"]] == ["user", "assistant"]
+    assert export(report.folder, path) == 6
     assert [line["messages"][:2] for line in lines(path)] == [r["messages"] for r in model.requests]
-    chance = chat(CHAIN, model, memory="none", episodes=6, merge_idle=True, out=tmp_path / "none")
+    chance = chat(CHAIN, model, memory="none", out=tmp_path / "none", **played)
     assert 0 < export(chance.folder, path, min_score=1) == 6 * chance.score < 6
     assert lines(path)[0]["messages"][2] == {"role": "assistant", "content": "<action>0</action>"}
     for other in (report.folder / "transcripts/000000.jsonl", report.folder / "chat.json"):
@@ -47,6 +50,17 @@ def test_the_solvers_transcripts_in_every_form(tmp_path, moves):
     assert ("tools" in last) == ("tool_calls" in last["messages"][2]) == (moves == "tools")
     said = {"text": "<action>finish</action>", "tools": "", "choice": '{"action": "finish"}'}
     assert last["messages"][2]["content"] == said[moves]
+    for call in last["messages"][2].get("tool_calls", ()):  # as chat templates want them
+        assert call["function"] == {"name": "finish", "arguments": {}}
+        assert len(call["id"]) == 9 and call["id"].isalnum()
+
+
+def test_evaluation_episodes_are_exported_only_on_request(tmp_path):
+    folder = chat(CHAIN, "solver", memory="full", episodes=1, out=tmp_path / "run").folder
+    with pytest.raises(ValueError, match="--seeds training"):
+        export(folder, tmp_path / "data.jsonl")
+    assert not (tmp_path / "data.jsonl").exists()
+    assert export(folder, tmp_path / "data.jsonl", allow_evaluation=True) == 9
 
 
 @pytest.mark.parametrize(
