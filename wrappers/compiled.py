@@ -13,11 +13,11 @@ from gymnasium import spaces
 
 from memenvs.engine.compiler import bind, compile_loop
 from memenvs.engine.records import borrow
-from memenvs.engine.rules import rule
 from memenvs.engine.state import Array
 from memenvs.wrappers import batches, masks
 from memenvs.wrappers.batches import Info
 from memenvs.wrappers.effects import FIRST, UNCHANGED, Effect, Site
+from memenvs.wrappers.streams import rule
 
 if TYPE_CHECKING:
     change: Any

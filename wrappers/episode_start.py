@@ -7,9 +7,9 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.rules import rule
 from memenvs.wrappers.compiled import Features, Slot, after
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm
+from memenvs.wrappers.streams import rule
 
 
 @rule

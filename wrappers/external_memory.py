@@ -10,11 +10,11 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.rules import rule
 from memenvs.support.checks import checked_integer
 from memenvs.wrappers.batches import Info
 from memenvs.wrappers.compiled import OWN, Features, Slot, after
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm
+from memenvs.wrappers.streams import rule
 
 _WRITE, _STORED = range(2)
 

@@ -7,11 +7,10 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.rules import rule
 from memenvs.support.checks import checked_number
 from memenvs.wrappers.compiled import Compiled, Slot, blank, copy, with_zero
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm
-from memenvs.wrappers.streams import uniform
+from memenvs.wrappers.streams import rule, uniform
 
 
 @rule

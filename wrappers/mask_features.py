@@ -9,11 +9,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.rules import rule
 from memenvs.support.checks import checked_integer, checked_number
 from memenvs.wrappers.compiled import Compiled, Slot, copy, with_zero
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm
-from memenvs.wrappers.streams import uniform
+from memenvs.wrappers.streams import rule, uniform
 
 
 @rule

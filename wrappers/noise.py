@@ -10,11 +10,10 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.rules import rule
 from memenvs.support.checks import checked_number
 from memenvs.wrappers.compiled import Compiled, Slot
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm
-from memenvs.wrappers.streams import fill_normal
+from memenvs.wrappers.streams import fill_normal, rule
 
 
 @rule

@@ -9,10 +9,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv
 
-from memenvs.engine.rules import rule
 from memenvs.wrappers import batches
 from memenvs.wrappers.compiled import OWN, Features, Slot, after, append_own, with_zero
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm
+from memenvs.wrappers.streams import rule
 
 
 @rule

@@ -27,14 +27,13 @@ def _loop(useful: Array, start: int, actions: Array) -> None:
         if index < 0 or index >= count or useful[slot, index]:
             continue
         for other in range(count):
-            choices += int(useful[slot, other])
+            choices += int(useful[slot, other] != 0)
         skipped = index % max(1, choices)
-        for other in range(count):
-            if useful[slot, other]:
-                if not skipped:
-                    actions[slot] = start + other
-                    break
-                skipped -= 1
+        for other in range(count if choices else 0):
+            skipped -= int(useful[slot, other] != 0)
+            if skipped < 0:
+                actions[slot] = start + other
+                break
 
 
 _replace = compile_loop(_loop, "useful_actions", {})
@@ -50,7 +49,7 @@ class _UsefulActions(Effect):
                 "make the task with view='array'"
             )
         self.site, self.space, self.start = site, site.observations, int(site.actions.start)
-        self.useful = ~site.reserve(int(site.actions.n), bool)
+        self.useful = site.reserve(int(site.actions.n), np.int8) + 1
         self.method = masks.method_of(site.env)
         if isinstance(getattr(self.method, "__self__", None), TaskEnv | TaskVectorEnv):
             self.method = None  # their `info` has the same, with no more work
