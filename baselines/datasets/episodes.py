@@ -23,14 +23,15 @@ class Recording(NamedTuple):
     size: int  # roughly, in bytes
 
 
-def play_episode(behaviour: Behaviour, seed: int) -> Recording:
+def play_episode(behaviour: Behaviour, seed: int, storage: Any) -> Recording:
+    """`storage` has the spaces in which the episode is to be stored."""
     env, task = behaviour.env, behaviour.task
     observation, info = env.reset(seed=seed)
     behaviour.reset()
     observations, infos = [], []
     steps: list[tuple[Any, ...]] = []
     noisy = over = False
-    size = 0
+    size = each = 0
     while True:
         extra: dict[str, Any] = {"noisy": noisy} if behaviour.noise else {}
         if task is None:  # other environments may reuse their buffers
@@ -39,7 +40,9 @@ def play_episode(behaviour: Behaviour, seed: int) -> Recording:
             extra |= {"hidden_state": task.setup.hidden(task.batch.memory)[0], **_UNTIL_THE_END}
         observations.append(observation)
         infos.append(extra | info)
-        size += _size(observation) + _size(infos[-1])
+        if task is None or not steps:  # a task's steps are all of about one size
+            each = _size(observation) + _size(infos[-1])
+        size += each
         if over:
             break
         if len(steps) == MAX_EPISODE_STEPS or size > MAX_EPISODE_BYTES:
@@ -55,17 +58,19 @@ def play_episode(behaviour: Behaviour, seed: int) -> Recording:
 
     actions, rewards, terminations, truncations = zip(*steps, strict=True)
     columns = {
-        "seed": seed,
-        "observations": _column(env.observation_space, observations),
-        "actions": _column(env.action_space, actions),
+        "observations": _column(storage.observation_space, observations),
+        "actions": _column(storage.action_space, actions),
         "rewards": np.array(rewards, float),
         "terminations": np.array(terminations, bool),
         "truncations": np.array(truncations, bool),
         "infos": _info_columns(infos),
     }
     # The names that Minari's own collector gives.
-    figures = ("sum", "mean", "std", "max", "min")
-    summary = {f"rewards_{name}": float(getattr(np, name)(columns["rewards"])) for name in figures}
+    paid = [float(reward) for reward in rewards]
+    mean = sum(paid) / len(paid)
+    spread = (sum((reward - mean) ** 2 for reward in paid) / len(paid)) ** 0.5
+    figures = {"sum": sum(paid), "mean": mean, "std": spread, "max": max(paid), "min": min(paid)}
+    summary = {"seed": seed} | {f"rewards_{name}": value for name, value in figures.items()}
     if task is not None:  # an episode that Gymnasium's TimeLimit cuts has no score
         summary |= {key: info[key] for key in _UNTIL_THE_END if key in info}
     return Recording(columns, summary, size)
@@ -83,9 +88,9 @@ def _info_columns(infos: list[dict[str, Any]]) -> dict[str, Any]:
     """The keys that every step has, if they hold numbers of one shape or lists of text."""
     columns: dict[str, Any] = {}
     for key in infos[0]:
-        if not isinstance(key, str) or not all(key in info for info in infos):
+        values = [info[key] for info in infos if key in info]
+        if not isinstance(key, str) or len(values) < len(infos):
             continue
-        values = [info[key] for info in infos]
         if all(isinstance(v, list) and all(isinstance(line, str) for line in v) for v in values):
             columns[key] = ["\n".join(lines) for lines in values]
             continue

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import minari
-from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 from minari.storage import get_dataset_path
 
@@ -21,6 +20,7 @@ from memenvs import registry
 from memenvs.baselines.datasets.episodes import Recording, play_episode
 from memenvs.baselines.datasets.policies import Behaviour
 from memenvs.baselines.datasets.references import REFERENCE_EPISODES, scores_if_possible
+from memenvs.baselines.datasets.storage import append, storable
 from memenvs.engine.seeds import FOREIGN_SEEDS, MAX_EPISODES, checked_seed, training_seed
 from memenvs.evaluation.identity import Configuration, file_digests, user_code
 from memenvs.support.checks import checked_flag, checked_integer, checked_number
@@ -218,12 +218,12 @@ def _new_storage(folder: Path, behaviour: Behaviour) -> Any:
         spec.to_json()
     except (TypeError, ValueError):  # it holds a function; the episodes are still of use
         spec = None
-    try:
-        return MinariStorage.new(
-            folder, env.observation_space, env.action_space, spec, "hdf5", jpeg_encoding=False
-        )
-    except NotImplementedError as error:
-        raise ValueError(f"Minari cannot store this environment: {error!s:.200}") from None
+    observed = storable(env.observation_space, "observation")
+    acted = storable(env.action_space, "action")
+    if observed is None or acted is None:
+        space = env.action_space if acted is None else env.observation_space
+        raise ValueError(f"Minari cannot store this environment: it has the space {space!r:.200}")
+    return MinariStorage.new(folder, observed, acted, spec, "hdf5", jpeg_encoding=False)
 
 
 def _fill(
@@ -233,16 +233,15 @@ def _fill(
     names = {"rewards_sum": "mean_return", "score": "score", "is_success": "success_rate"}
     totals: dict[str, float] = {}
     chunk: list[Recording] = []
+    size = 0
     for count, seed in enumerate(seeds, 1):
-        chunk.append(episode := play_episode(behaviour, seed))
+        chunk.append(episode := play_episode(behaviour, seed, storage))
         for key in names.keys() & episode.summary.keys():
             totals[key] = totals.get(key, 0.0) + episode.summary[key]
-        full = len(chunk) == CHUNK_EPISODES or sum(each.size for each in chunk) >= CHUNK_BYTES
-        if full or count == len(seeds):
-            storage.update_episodes([EpisodeBuffer(**each.columns) for each in chunk])
-            places = range(count - len(chunk), count)
-            storage.update_episode_metadata([each.summary for each in chunk], places)
-            chunk.clear()
+        size += episode.size
+        if len(chunk) == CHUNK_EPISODES or size >= CHUNK_BYTES or count == len(seeds):
+            append(storage, [(each.columns, each.summary) for each in chunk])
+            chunk, size = [], 0
         if on_progress:
             on_progress(count)
     return {name: totals[key] / len(seeds) for key, name in names.items() if key in totals}

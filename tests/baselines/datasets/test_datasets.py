@@ -13,8 +13,10 @@ import memenvs
 from memenvs.baselines import MemoryPPO
 from memenvs.baselines.datasets import add_reference_scores, write_dataset
 from memenvs.cli import main
+from memenvs.engine.families import FAMILIES
 from memenvs.support.guard import locked
 from memenvs.support.plugins import load_named
+from memenvs.testing.snapshots import freeze
 from tests.stored import copy_stored
 
 MAZE = "memenvs/EndlessTMaze-Easy-v0"
@@ -49,7 +51,7 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("env_id", [memenvs.ids(family)[0] for family in memenvs.FAMILIES])
+@pytest.mark.parametrize("env_id", [memenvs.ids(family)[0] for family in FAMILIES])
 def test_a_noisy_solver_replays_with_the_hidden_state_beside_it(env_id):
     dataset = write_dataset(env_id, episodes=3, noise=0.2)
     assert_replays(dataset)
@@ -293,3 +295,27 @@ def test_a_solver_may_be_at_a_loss_only_after_noise(monkeypatch):
     assert noisy[0].infos["noisy"][1:].all()
     with pytest.raises(LookupError):
         write_dataset(CHAIN, episodes=1)
+
+
+def test_a_mission_is_stored_as_text():
+    env_id = "minigrid:MiniGrid-MemoryS7-v0"
+    (episode,) = write_dataset(env_id, "random", 1, dials={"max_steps": 5})
+    env = gym.make(env_id)
+    assert episode.observations["mission"] == [env.reset()[0]["mission"]] * (len(episode) + 1)
+    assert episode.observations["image"].shape == (len(episode) + 1, 7, 7, 3)
+
+
+@pytest.mark.parametrize(("env_id", "view"), [("Cooking-Easy-v0", "text"), ("Blackjack-v1", None)])
+def test_our_writer_stores_what_minaris_does(env_id, view, tmp_path):
+    ours = write_dataset(env_id, "random", 3, view=view, reference_episodes=0)
+    spaces = ours.observation_space, ours.action_space
+    theirs = minari.dataset.minari_storage.MinariStorage.new(tmp_path / "theirs", *spaces)
+    episodes = list(ours.storage.get_episodes(range(3)))
+    for episode in episodes:
+        infos = {
+            k: list(map(bytes.decode, v)) if v.dtype == object else v
+            for k, v in episode["infos"].items()
+        }
+        theirs.update_episodes([minari.data_collector.EpisodeBuffer(**episode | {"infos": infos})])
+    assert freeze(list(theirs.get_episodes(range(3)))) == freeze(episodes)
+    assert (theirs.total_steps, theirs.total_episodes) == (ours.total_steps, 3)
