@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import secrets
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Collection, Mapping
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import distributed
@@ -155,7 +156,12 @@ class _Luggage:
 
 def _place(path: Path) -> str:
     """Where the copy of a path lies, below a benchmark's folder on another machine."""
-    return "/".join(path.resolve().parts[1:])
+    return _relative(path.resolve())
+
+
+def _relative(whole: PurePath) -> str:
+    """An absolute path as a relative one. On Windows, its drive or share becomes a folder."""
+    return "/".join([*re.findall(r"[\w.$-]+", whole.drive), *whole.parts[1:]])
 
 
 def _read_data(
@@ -168,13 +174,13 @@ def _read_data(
     for name, path in data.items():
         whole = path.resolve() if path.suffix == ".py" else Path(os.path.abspath(path))
         files = [file for file in (whole, *whole.rglob("*")) if file.is_file()]
-        new = {"/".join(file.parts[1:]): file for file in files}
+        new = {_relative(file): file for file in files}
         new = {place: file for place, file in new.items() if place not in contents}
         if (size := sum(file.stat().st_size for file in new.values())) > room:
             say(f"{name} is too large to send, so the workers must have it under that name.")
             continue
         room -= size
-        places[name] = "/".join(whole.parts[1:])
+        places[name] = _relative(whole)
         contents |= {place: file.read_bytes() for place, file in new.items()}
     return places, contents
 

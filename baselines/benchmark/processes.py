@@ -87,6 +87,7 @@ class _Worker:
             stderr=self.log,
             env=_KEEP_MEMORY | os.environ | _ONE_THREAD | path,
             start_new_session=True,  # Ctrl-C reaches only the parent, which then closes the input
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
         )
 
     def ask(self, job: Message, on_steps: OnSteps) -> Answer:

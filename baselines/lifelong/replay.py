@@ -114,7 +114,7 @@ class Replay:
 
     def _indices(self, places: Array) -> Tensor:
         assert self.stored is not None
-        return torch.from_numpy(places).to(self.stored.starts.device)
+        return torch.from_numpy(places).to(self.stored.starts.device, torch.int64)
 
 
 def _narrowed(rollout: Rollout, bits: int) -> Rollout:

@@ -44,7 +44,7 @@ def locked(folder: PathLike, wait: float = 0.0) -> Iterator[Path]:
         raise ValueError(
             f"{path} is in use by another run; wait for it to end, or choose another folder"
         ) from None
-    with lock:
+    with contextlib.ExitStack() as afterwards, lock:
         for draft in path.glob(".*.tmp"):  # left by a kill in the middle of `write_atomically`
             if draft.suffixes[-2:-1] and draft.suffixes[-2][1:].isdigit():
                 draft.unlink(missing_ok=True)
@@ -52,10 +52,11 @@ def locked(folder: PathLike, wait: float = 0.0) -> Iterator[Path]:
             yield path
         finally:
             if made and [entry.name for entry in path.iterdir()] == [LOCK_FILE]:
-                with contextlib.suppress(OSError):
+                with contextlib.suppress(OSError):  # on Windows, only its release removes it
                     (path / LOCK_FILE).unlink()
-                    for part in made:
-                        part.rmdir()
+                afterwards.enter_context(contextlib.suppress(OSError))
+                for part in reversed(made):
+                    afterwards.callback(part.rmdir)
 
 
 def refuse_other_work(folder: Path, kind: str) -> None:

@@ -164,3 +164,13 @@ def test_a_client_that_is_killed_leaves_no_training_process(plan):
             finally:
                 client.kill()
         wait_until(lambda: not trainers())
+
+
+def test_equal_paths_on_two_windows_drives_get_two_places():
+    from pathlib import PurePosixPath, PureWindowsPath
+
+    from memenvs.baselines.benchmark.cluster import _relative
+
+    paths = [*map(PureWindowsPath, ["C:/a/b.py", "D:/a/b.py", "//host/data/b.py"])]
+    places = map(_relative, [*paths, PurePosixPath("/a/b.py")])
+    assert list(places) == ["C/a/b.py", "D/a/b.py", "host/data/b.py", "a/b.py"]
