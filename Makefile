@@ -22,12 +22,13 @@ bounds: setup
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/contract \
 		-k "rules_have_not_changed or follow_the_dials or maximum_return"
 
-speed: $(VENV)/.baselines .venv-peers/.ready .venv-pogema/.ready
+speed: setup .venv-peers/.ready .venv-pogema/.ready
 	.venv-peers/bin/python -m tools.speed.environments
 	.venv-peers/bin/python -m tools.speed.jax_steps
 	.venv-peers/bin/python -m tools.speed.pixels
 	.venv-peers/bin/python -m tools.speed.text
 	$(BIN)/python -m tools.speed.pathfinding .venv-pogema/bin/python
+	$(BIN)/python -m tools.speed.interfaces
 	$(BIN)/python -m tools.speed.training
 	$(BIN)/python -m tools.speed.rivals .venv-peers/bin/python
 
