@@ -1,14 +1,21 @@
 """OpenEnv's own client and harness types, against a server on loopback."""
 
+import asyncio
 import contextlib
+import functools
+import pickle
 import re
+import time
+import types
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 import memenvs
 from memenvs import wrappers
+from memenvs.baselines.language import readers
 
 pytest.importorskip("openenv")
 
@@ -24,8 +31,6 @@ from openenv.core.harness import (
 from memenvs.interop.openenv import MemoryHarness, Sessions, make_app, serving
 from memenvs.interop.openenv.server import Reply
 from memenvs.tasks.knapsack.scripted import PersistentAgent
-from memenvs.tasks.text.chronicle.words import events_in
-from tools import chronicle_readers as readers
 
 ID, DIALS, ROOM = "memenvs/Chronicle-Easy-v0", {"pages": 8, "questions": 5}, 300
 
@@ -45,15 +50,11 @@ class Writer:
 
     def __init__(self, room=ROOM):
         self.room, self.prompts = room, []
-        self.setup = gym.make(ID, **DIALS).unwrapped.setup
+        self.memory = wrappers.Scratchpad(gym.make(ID, **DIALS), characters=room or 1)
 
     def reply(self, context):
-        note, _, now = context.rpartition("## Now\n")
-        ledger, move = readers.from_note(self.setup.dials, note), "continue"
-        ledger.enter(events_in(now))
-        if now.endswith("?"):
-            move = self.setup.action_names[ledger.respond(self.setup.words.read(now))]
-        return f"<note>{readers.to_note(ledger, self.room)}</note><action>{move}</action>"
+        reading = readers.reading_for(self.memory.unwrapped.setup)
+        return readers.reply(reading, self.memory, context)
 
     def __call__(self, messages, tools, sampling):
         self.prompts.append((messages, tools, sampling))
@@ -192,5 +193,106 @@ def test_other_ids_and_memories(env_id, memory):
 
 def test_the_page_runs():
     page = (Path(__file__).parents[2] / "docs" / "openenv.md").read_text()
-    first, second = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    first, second, _ = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     exec(first + second, {})
+
+
+def recipe(url, seed):
+    """What the page gives to TRL's trainer, whose classes only keep their arguments here."""
+    page = (Path(__file__).parents[2] / "docs" / "openenv.md").read_text()
+    code = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1]
+    code = re.sub(r"^from (trl|datasets)\b.*$|^SEED = .*$", "", code, flags=re.M)
+    given = {}
+    names = {"url": url, "SEED": seed, "AsyncGRPOConfig": types.SimpleNamespace}
+    names["Dataset"] = types.SimpleNamespace(from_list=list)
+    names["HarnessAsyncGRPOTrainer"] = lambda **keywords: given.update(keywords) or trainer
+    trainer = types.SimpleNamespace(train=lambda: None)
+    exec(code, names)
+    return pickle.loads(pickle.dumps(given))  # TRL sends them to its rollout process
+
+
+def test_the_recipes_rollouts_as_trl_makes_them(url):
+    """The calls are those of `_HarnessRolloutLoop._run_session` in TRL 1.21."""
+
+    def episode(seed, group, row):
+        given, writer = recipe(url, seed), Writer()
+        limits = HarnessRunLimits(max_turns=given["args"].max_tool_calling_iterations)
+        prompt = given["train_dataset"][row]["prompt"]
+        session = given["harness_session_factory"]().create(prompt, seed=group, episode_id="x")
+        with contextlib.closing(session):
+            rollout = given["harness_adapter"].run_white_box(writer, session, limits)
+            assert session.verify(rollout.messages).env_reward == 1
+        return writer.prompts[0][0][1]["content"]
+
+    first, same, *others = (
+        episode(*one) for one in [(0, 0, 0), (0, np.int64(0), 0), (1, 0, 0), (0, 1, 0), (0, 0, 1)]
+    )
+    assert first == same and len({first, *others}) == 4
+
+
+def test_trls_own_rollout_loop_if_it_is_installed(url):
+    """A loopback server stands in for vLLM, and a tokenizer of bytes for a model's."""
+    harness = pytest.importorskip("trl.experimental.async_grpo.openenv_harness")
+    import aiohttp
+    import tokenizers
+    import trl
+    from accelerate import PartialState
+    from fastapi import FastAPI
+    from transformers import PreTrainedTokenizerFast
+
+    letters = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    vocabulary = {letter: number for number, letter in enumerate(sorted(letters.alphabet()))}
+    bytewise = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, []))
+    bytewise.pre_tokenizer, bytewise.decoder = letters, tokenizers.decoders.ByteLevel()
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=bytewise, eos_token="<|im_end|>")
+    tokenizer.chat_template = (
+        Path(trl.__file__).parent / "chat_templates/qwen2_5.jinja"
+    ).read_text()
+    vllm, writer, given = FastAPI(), Writer(), recipe(url, 0)
+
+    @vllm.post("/v1/completions")
+    def complete(request: dict):
+        context = tokenizer.decode(request["prompt"]).split("user\n")[-1].split("<|im_end|>")[0]
+        ids = tokenizer.encode(writer.reply(context) + "<|im_end|>")
+        return {"choices": [{"token_ids": ids, "logprobs": {"token_logprobs": [0.0] * len(ids)}}]}
+
+    async def rollouts():
+        async with aiohttp.ClientSession() as loop.session:
+            prompts = [row["prompt"] for row in given["train_dataset"][:2]]
+            return [await loop.generate_one(prompts[group], [], group) for group in (0, 0, 1)]
+
+    PartialState(cpu=True)
+    shared = ["rollout_buffer", "token_allowance", "heartbeat_value", "failed_event"]
+    with serving(vllm) as address:
+        settings = vars(given["args"]) | {"vllm_server_base_url": address, "use_cpu": True}
+        loop = harness.HarnessAsyncGRPOTrainer.loop_cls(
+            config=harness.AsyncGRPOConfig(**settings),
+            model_name="tiny",
+            dataset=given["train_dataset"],
+            reward_funcs=[],
+            processing_class=tokenizer,
+            eos_token_ids=[tokenizer.eos_token_id],
+            model_version_value=types.SimpleNamespace(value=0),
+            **dict.fromkeys([*shared, "exception_info_queue", "metrics_queue"]),
+            **{name: given[name] for name in ("harness_session_factory", "harness_adapter")},
+        )
+        with contextlib.closing(loop._loop):
+            first, same, other = loop._loop.run_until_complete(rollouts())
+    assert [(one.reward, len(one.turns)) for one in (first, same, other)] == [(1, 13)] * 3
+    assert first.completion == same.completion != other.completion
+
+
+def test_a_client_that_answers_no_ping_keeps_its_episode(monkeypatch):
+    import uvicorn
+
+    hasty = functools.partial(uvicorn.Config, ws_ping_interval=0.05, ws_ping_timeout=0.05)
+    monkeypatch.setattr(uvicorn, "Config", hasty)
+
+    async def play(url):
+        async with GenericEnvClient(base_url=url) as client:
+            await client.reset(seed=0)
+            time.sleep(0.5)  # as generating does, this blocks the client's loop
+            return await client.step({"reply": "wait"})
+
+    with serving(make_app("MemoryChain-Easy", "none")) as url:
+        assert asyncio.run(play(url)).observation["text"] == "Time passes."

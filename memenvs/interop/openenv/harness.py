@@ -22,7 +22,8 @@ from openenv.core.harness import (
     VerifyResult,
 )
 
-from memenvs.engine.seeds import TRAINING_LIMIT
+from memenvs.engine.seeds import TRAINING_LIMIT, checked_seed
+from memenvs.support.records import as_json
 
 REPLY = Tool(
     name="reply",
@@ -41,7 +42,7 @@ class Session(StepEnvSessionAdapter):
 
     def __init__(self, base_url: str, seed: int, episode_id: str | None) -> None:
         super().__init__(
-            GenericEnvClient(base_url=base_url),
+            GenericEnvClient(base_url=base_url, websocket_ping_timeout_s=None),
             seed=seed,
             episode_id=episode_id,
             tool_specs=[REPLY],
@@ -75,16 +76,20 @@ def _verdict(transcript: list[Message], final_state: Any, last: Any, state: Any)
 class Sessions(ResourceSessionFactory):
     """Opens episodes on the server at `base_url`.
 
-    `task`, the trainer's prompt, is never shown to the model. If no seed is given it stands for
-    one, so that the rollouts of one prompt play the same episode.
+    A trainer names an episode by `task`, its prompt, and perhaps by a seed, which in TRL only
+    counts the groups. Together with the run's `seed` they choose a training episode. So the
+    rollouts of one group play the same episode, and other groups and runs play others. The model
+    never sees the prompt. With no task, or outside the training range, a seed is played as it is.
     """
 
-    def __init__(self, base_url: str) -> None:
-        self.base_url = base_url
+    def __init__(self, base_url: str, seed: int = 0) -> None:
+        self.base_url, self.seed = base_url, checked_seed(seed)
 
     def create(self, task: Any, seed: int | None = None, episode_id: str | None = None) -> Session:
-        if seed is None:
-            digest = hashlib.sha256(json.dumps(task, sort_keys=True).encode()).digest()
+        seed = None if seed is None else checked_seed(seed)
+        if seed is None or (task is not None and seed < TRAINING_LIMIT):
+            named = task if (seed, self.seed) == (None, 0) else [task, seed, self.seed]
+            digest = hashlib.sha256(json.dumps(as_json(named), sort_keys=True).encode()).digest()
             seed = int.from_bytes(digest) % TRAINING_LIMIT
         return Session(self.base_url, seed, episode_id)
 

@@ -145,7 +145,9 @@ def make_app(
 @contextlib.contextmanager
 def serving(app: FastAPI, port: int = 0) -> Iterator[str]:
     """Serve an application on loopback, from a thread, and give its URL. Port 0 is any free one."""
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=5))
+    # A client that is generating answers no ping, however long that takes.
+    config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=5, ws_ping_timeout=None)
+    server = uvicorn.Server(config)
     # It listens from here on, so a client that comes before the thread is ready only waits.
     with socket.create_server(("127.0.0.1", checked_integer("port", port, 0, 65535))) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
