@@ -46,8 +46,15 @@ class Rollout:
     def sequences(self) -> int:
         return self.starts.shape[1]
 
-    def select(self, chosen: Tensor) -> Rollout:
-        """A copy of the sequences with these indices."""
+    def select(self, chosen: Tensor | Array | Sequence[int]) -> Rollout:
+        """A copy of the sequences with these indices, or of those that a boolean mask marks."""
+        if not isinstance(chosen, Tensor) or chosen.dtype != torch.int64:
+            places = np.asarray(chosen.cpu() if isinstance(chosen, Tensor) else chosen)
+            try:
+                chosen = torch.from_numpy(np.arange(self.sequences)[places if places.size else []])
+            except IndexError as error:
+                raise IndexError(f"rollout.select: {error}") from None
+        chosen = chosen.reshape(-1).to(self.starts.device)
         steps = {
             name: None if tensor is None else tensor.index_select(1, chosen)
             for name, tensor in self._steps().items()

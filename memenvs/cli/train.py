@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import os
 import re
 import shlex
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -159,7 +161,7 @@ def main(
             )
     except KeyboardInterrupt:
         if phases[1:]:
-            again = f"give the command again with {shlex.join(['--resume', str(folder)])}"
+            again = f"give the command again with {_typed(['--resume', str(folder)])}"
             print(f"memenvs: interrupted; to go on, {again}", file=sys.stderr)
             return 130
         if not (folder / CONFIG).exists():
@@ -167,7 +169,7 @@ def main(
         words = ["memenvs", "train", *([id] if id and ":" in id else []), "--resume", str(folder)]
         for key in ("core", "algo"):
             words += [f"--{key}", given[key]] if ":" in given.get(key, "") else []
-        print(f"memenvs: interrupted; go on with: {shlex.join(words)}", file=sys.stderr)
+        print(f"memenvs: interrupted; go on with: {_typed(words)}", file=sys.stderr)
         return 130
     _conclude(result, folder, references)
     return 0
@@ -241,3 +243,8 @@ def _conclude(result: Mapping[str, Any], folder: Path, with_references: bool) ->
     print(f"Run folder: {folder}\nLearning curve: {picture}")
     if "rungs" in result:
         print(f"Score on each rung: {folder / RUNGS}")
+
+
+def _typed(words: list[str]) -> str:
+    """A command for this system's shell. To cmd.exe, single quotes are part of a name."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

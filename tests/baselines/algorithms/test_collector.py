@@ -125,3 +125,12 @@ def test_the_ratio_is_one_before_an_update(core, environment):
 def test_a_rollout_that_cannot_be_held_is_refused():
     with pytest.raises(ValueError, match="lower n_steps or n_envs"):
         MemoryPPO(MAZE, n_envs=4096, n_steps=2**16)
+
+
+def test_sequences_are_selected_by_any_kind_of_index():
+    rollout = collect(MemoryPPO(make_vec_env(MAZE, 3), seed=0, **TINY))
+    expected = rollout.select(torch.tensor([0, 2])).observations
+    for chosen in [0, 2], [0, -1], range(0, 3, 2), np.int32([0, 2]), torch.tensor([1, 0, 1]) > 0:
+        assert torch.equal(rollout.select(chosen).observations, expected)
+    with pytest.raises(IndexError, match=r"rollout\.select"):
+        rollout.select([3])
