@@ -13,7 +13,7 @@ from memenvs.baselines.algorithms.collector import Rollout
 from memenvs.baselines.algorithms.ppo.model import MemoryPPO
 from memenvs.baselines.lifelong.options import MAX_STORED, NUM_ENVS, own_options, ppo_keywords
 from memenvs.baselines.lifelong.replay import Replay, checked_bits
-from memenvs.baselines.networks.policy import Prediction
+from memenvs.baselines.networks.policy import Prediction, require_fixed_state
 from memenvs.engine.state import Array
 from memenvs.support.checks import checked_integer, checked_number
 from memenvs.support.tensors import load_tree, save_tree
@@ -57,6 +57,7 @@ class Clear(MemoryPPO):
         **settings: Any,
     ) -> None:
         super().__init__(env, **ppo_keywords(type(self), settings, env))
+        require_fixed_state(self.policy, "clear")
         span = self.settings.span
         self.recent_steps = checked_integer("recent_steps", recent_steps, 0, 10**9)
         self.reservoir_steps = checked_integer("reservoir_steps", reservoir_steps, span, 10**9)

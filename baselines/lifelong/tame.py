@@ -15,7 +15,7 @@ from memenvs.baselines.algorithms.ppo.model import MemoryPPO
 from memenvs.baselines.lifelong.options import MAX_STORED, NUM_ENVS, own_options, ppo_keywords
 from memenvs.baselines.lifelong.replay import checked_bits, halved, quantised
 from memenvs.baselines.lifelong.selector import Selector
-from memenvs.baselines.networks.policy import MemoryPolicy
+from memenvs.baselines.networks.policy import MemoryPolicy, require_fixed_state
 from memenvs.engine.state import Array
 from memenvs.support.checks import checked_flag, checked_integer, checked_number
 from memenvs.support.tensors import load_tree, save_tree, tensor_bytes
@@ -57,6 +57,7 @@ class Tame(MemoryPPO):
         **settings: Any,
     ) -> None:
         super().__init__(env, **ppo_keywords(type(self), settings, env))
+        require_fixed_state(self.policy, "tame")
         if not isinstance(self.observation_space, spaces.Box):
             raise ValueError("Tame needs Box observations, which every suite gives")
         self.deviations = checked_number("deviations", deviations, 0.0, 1e6)

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from memenvs.baselines.networks.acting import Actor, compiled_actor
 from memenvs.baselines.networks.actions import Categorical, distribution_for
 from memenvs.baselines.networks.cores.catalogue import build_core
+from memenvs.baselines.networks.cores.outside import LayerCore
 from memenvs.baselines.networks.encoder import Encoder, Packer
 from memenvs.baselines.networks.kernels import layers
 from memenvs.baselines.networks.kernels.fused import is_stock, keep_freed_memory, stock_weights
@@ -28,7 +29,15 @@ CoreState: TypeAlias = tuple[Tensor, ...]
 
 def join_states(states: Sequence[CoreState]) -> CoreState:
     """Several batches of core state as one."""
-    return tuple(torch.cat(parts) for parts in zip(*states, strict=True))
+    return tuple(torch.cat(_equally_long(parts)) for parts in zip(*states, strict=True))
+
+
+def _equally_long(parts: Sequence[Tensor]) -> Sequence[Tensor]:
+    """A `LayerCore` keeps its steps on the last axis but one, and ignores those before its own."""
+    if len({part.shape[1:] for part in parts}) == 1:
+        return parts
+    longest = max(part.shape[-2] for part in parts)
+    return [nn.functional.pad(part, (0, 0, longest - part.shape[-2], 0)) for part in parts]
 
 
 class Sequences(Protocol):
@@ -219,6 +228,22 @@ class Sampler:
         if self.masked:
             warnings.warn("this model was trained with masks; pass action_masks=", stacklevel=4)
         return None
+
+
+def state_size(network: Any) -> int | None:
+    """The numbers that one environment carries. Of an outside layer, only its author knows."""
+    if isinstance(core := getattr(network, "core", None), LayerCore):
+        return None if network.structure else core.state_size
+    return sum(part.numel() for part in network.initial_state(1))
+
+
+def require_fixed_state(network: Any, user: str) -> None:
+    """Refuse a core whose state grows with the episode, where states are stored in rows."""
+    if isinstance(core := getattr(network, "core", None), LayerCore):
+        raise ValueError(
+            f"{user} needs a state of fixed size, and {type(core).__name__} keeps whole episodes "
+            "instead; write a core with initial_state and forward"
+        )
 
 
 def masks_in_view(view: View, observations: Array) -> Array | None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from memenvs.baselines.networks.policy import require_fixed_state
 from memenvs.baselines.runs.agents import TrainedAgent
 from memenvs.engine.seeds import episode_seeds
 from memenvs.engine.state import Array
@@ -61,6 +62,7 @@ def decode(
         raise ValueError(f"{stage.id} is not a memenvs task, so it has no hidden state to decode")
     trained = agent.as_trained()._replace(greedy=False)
     check_spaces(trained, stage)
+    require_fixed_state(trained.network, "decoding")
     memory = sum(part.numel() for part in trained.network.initial_state(1))
     if max(memory, stage.setup.hidden_size) > MAX_NUMBERS:
         raise ValueError(

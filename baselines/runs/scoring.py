@@ -11,7 +11,7 @@ import torch
 from memenvs.baselines.algorithms.base import Algorithm
 from memenvs.baselines.config.folder import ModelRecord
 from memenvs.baselines.config.run import Parent
-from memenvs.baselines.networks.policy import MemoryPolicy
+from memenvs.baselines.networks.policy import MemoryPolicy, state_size
 from memenvs.engine.questions import Questions, asks_ahead
 from memenvs.engine.seeds import episode_seeds
 from memenvs.engine.setup import Setup
@@ -74,7 +74,7 @@ def final_result(
         "aids": config.aids,
         "budget": inherited + budget,  # an algorithm of whole episodes goes a little past it
         "parameters": sum(parameter.numel() for parameter in algorithm.policy.parameters()),
-        "state_size": sum(part.numel() for part in network.initial_state(1)),
+        "state_size": state_size(network),
     }
     result |= task_notes(config.id, config.dials, config.episodes, config.tuning)
     result |= {"run": record.run.as_json(), "versions": record.versions}
