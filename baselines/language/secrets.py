@@ -10,13 +10,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 HIDDEN = "[key]"
-PIECE = (
-    12  # characters; so long a piece of a secret is hidden too, since servers cut what they echo
-)
+PIECE = 12  # so many characters of a secret are hidden too, since servers cut what they echo
 _NAME = re.compile(
     r"(api|access|secret|private|auth)[_-]?key|token$|secret|passw|credential|^auth(orization)?$",
     re.I,
 )
+# A name such as "mem0_key" may also be "sort_key", so there the value decides.
+_MAYBE, _RANDOM = re.compile(r"(key|pass|pwd|auth)$", re.I), re.compile(r"(?=\S*[0-9])\S{12,}")
 _VALUE = re.compile(r"(?<=://)[^/@\s]+(?=@)|\b(?:sk|pk|hf|m0)[-_][\w-]{12,}|(?<=^Bearer )\S+")
 _ASSIGNED = re.compile(r"([\w-]+)=([^&;\s]+)")  # in a URL's query, or a connection string
 # One character as JSON, a URL or HTML spells it, however often it has been escaped.
@@ -29,7 +29,7 @@ class Secrets:
     """Hides these strings, and the keys in the environment that a memory's own client may use."""
 
     def __init__(self, known: Iterable[str] = ()) -> None:
-        named = (value for name, value in os.environ.items() if _NAME.search(name))
+        named = (value for name, value in os.environ.items() if _is_secret(name, value))
         secrets = {
             *filter(None, known),
             *(value for value in named if len(value) >= PIECE and not os.path.isabs(value)),
@@ -54,6 +54,8 @@ class Secrets:
         "none", and in a model's reply it may be the move.
         """
         text = text.encode(errors="replace").decode()
+        if not self._pieces:
+            return text
         plain = re.compile(rf"[a-z]{{1,{PIECE - 1}}}|[0-9]{{1,4}}")
         spans = []
         for spelt, starts in ((text, range(len(text) + 1)), _unescaped(text)):
@@ -82,6 +84,10 @@ def _unescaped(text: str) -> tuple[str, list[int]]:
     return "".join([*parts, text[done:]]), [*starts, *range(done, len(text) + 1)]
 
 
+def _is_secret(name: str, value: str) -> bool:
+    return bool(_NAME.search(name) or (_MAYBE.search(name) and _RANDOM.fullmatch(value)))
+
+
 def secrets_in(value: Any, name: str = "") -> Iterator[str]:
     """Among a memory's options, at any depth: what its name or its form shows to be a secret."""
     if isinstance(value, Mapping):
@@ -90,12 +96,12 @@ def secrets_in(value: Any, name: str = "") -> Iterator[str]:
     elif isinstance(value, list | tuple):
         for item in value:
             yield from secrets_in(item, name)
-    elif isinstance(value, str) and _NAME.search(name):
+    elif isinstance(value, str) and _is_secret(name, value):
         yield value
     elif isinstance(value, str):
         for found in _VALUE.findall(value):
             yield from (found, found.rpartition(":")[2])
-        yield from (v for key, v in _ASSIGNED.findall(value) if key == "key" or _NAME.search(key))
+        yield from (v for key, v in _ASSIGNED.findall(value) if key == "key" or _is_secret(key, v))
 
 
 def without_secrets(value: Any, name: str = "") -> Any:

@@ -273,13 +273,15 @@ def test_a_memorys_secrets_are_written_nowhere(tmp_path, monkeypatch):
                 raise PermissionError(f"{self.options} made-up-for-the-store")
 
     def options(key):
-        return {"config": {"api_key": key}, "url": f"postgres://me:{key}2@db/x?token={key}3"}
+        config = {"api_key": key, "store_key": f"4-{key}-key", "sort_key": "time_of_the_turn"}
+        return {"config": config, "url": f"postgres://me:{key}2@db/x?token={key}3"}
 
     played = {"memory": Hosted, "out": tmp_path, **SHORT}
     lost = chat(CHAIN, chain_reader, memory_options=options("made-up-1"), **played)
     assert "PermissionError" in lost.errors[0] and "made-up" not in repr(lost)
     assert chat(CHAIN, chain_reader, memory_options=options("made-up-rotated"), **played).complete
-    assert "made-up" not in "".join(path.read_text() for path in tmp_path.rglob("*.json*"))
+    written = "".join(path.read_text() for path in tmp_path.rglob("*.json*"))
+    assert "made-up" not in written and "4-[key]" not in written and "time_of_the_turn" in written
 
 
 def test_times_leave_out_the_wait_for_the_model(tmp_path, monkeypatch):

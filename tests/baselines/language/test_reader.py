@@ -1,9 +1,11 @@
 """The reader, the scorecard, and the memories that only they can tell apart."""
 
+import itertools
 import re
-import time
-from statistics import median
+import sys
+import tracemalloc
 
+import numpy as np
 import pytest
 
 from memenvs.baselines.language import chat, readers, reference_scorecards
@@ -159,17 +161,25 @@ def test_a_late_turn_costs_little_more_than_an_early_one(kind):
     early, late = (kind(**scripts if kind is Graph else {}) for _ in range(2))
 
     def turn(memory):
-        started = time.process_time()
-        memory.add(page)
-        memory.search(page, 10)
-        return time.process_time() - started
+        """The calls that it makes, and the peak of its bytes, which counts NumPy's work."""
+        calls = itertools.count()
+        tracemalloc.start()
+        sys.setprofile(lambda *event: next(calls))
+        try:
+            memory.search(page, 10)
+            peak = tracemalloc.get_traced_memory()[1]
+            memory.add(page)
+        finally:
+            sys.setprofile(None)
+            tracemalloc.stop()
+        return np.array([next(calls), peak])
 
     ratios = []
     for number in range(150):
-        if number < 140:
+        if number < 147:
             for memory in [late, early][: 1 + (number < 10)]:
                 memory.add(page)
         else:
             ratios.append(turn(late) / turn(early))
         page = game.env.step("continue")[0]
-    assert median(ratios) < 3
+    assert (np.median(ratios, axis=0) < 3).all()
