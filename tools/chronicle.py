@@ -1,210 +1,191 @@
-"""What each memory allows on Chronicle, at each budget: `python -m tools.chronicle [--measure]`.
+"""What the reader scores with each memory: `python -m tools.chronicle [--measure [FILE:CLASS]]`.
 
-It refreshes the tables of docs/chronicle.md and their figure from the stored counts. With
-`--measure` it first plays the episodes again.
+It refreshes the tables and the figure of docs/chronicle.md and docs/memories.md from the published
+runs. `--measure` first plays them again: with our memories, or else with the vector store that
+docs/memories.md lists.
 """
 
 from __future__ import annotations
 
+import dataclasses
 import io
 import sys
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from matplotlib.figure import Figure
 
-from memenvs import wrappers
-from memenvs.baselines.language.memories import Graph, Retrieval
+from memenvs.baselines.language.beside import read_episodes, reference_memories
+from memenvs.baselines.language.scorecard import Scorecard, scorecard_of, side_by_side
+from memenvs.baselines.language.setups import make_setup
 from memenvs.baselines.report import drawing
-from memenvs.baselines.report.statistics import of_seeds
+from memenvs.baselines.results.published import publish
+from memenvs.baselines.results.records import Results, Run
 from memenvs.engine.env import TaskEnv
 from memenvs.engine.seeds import episode_seeds
-from memenvs.support.files import read_json, write_atomically, write_json
-from memenvs.tasks.text.chronicle import rules
-from memenvs.tasks.text.chronicle.players import Ledger, question_in
-from memenvs.tasks.text.chronicle.words import events_in
-from memenvs.wrappers.text.base import NOW
-from tools import chronicle_readers as readers
+from memenvs.support.files import write_atomically
+from memenvs.support.records import convert
+from memenvs.tasks.text.chronicle.controls import LastLines
+from memenvs.wrappers.text.driver import Driver
 from tools.palette import paletted
-from tools.parts import filled, table
+from tools.parts import ROOT, filled, table, write
+from tools.runs import stored
 
-ROOT = Path(__file__).parents[1]
-FILE = ROOT / "baselines" / "reference" / "chronicle.json"
-PAGE = ROOT / "docs" / "chronicle.md"
-PICTURE = ROOT / "assets" / "chronicle-budgets.png"
-ID, EPISODES = "memenvs/Chronicle-v0", 15
-BUDGETS = (250, 500, 1000, 2000, 8000, 32_000, 128_000, 512_000)
-LOOK_UPS = (rules.HOME, rules.OWNER, rules.OWNERS_HOME)  # questions whose facts can go stale
-SUMMARY = len("[1] Summary: \n")  # what a pruned history puts around a note
-EVERYTHING = 100_000  # hits of a search, so that only the budget limits them
-LINES = {  # notebook and prune would lie under scratchpad
+NAME, PICTURE = "studies/chronicle", ROOT / "assets" / "chronicle-budgets.png"
+OLD, ID, HARD = "memenvs/Chronicle-v0", "memenvs/Chronicle-v1", "memenvs/Chronicle-Hard-v1"
+FACTS = "memenvs/StaleFacts-v1"
+EPISODES = {OLD: 10, ID: 10, FACTS: 50}
+BUDGETS = (250, 500, 1000, 8000, 64_000, 512_000)
+EVERYTHING = 100_000  # hits of a search, so that only the characters limit them
+CARD = 2000, 50  # the characters and hits of the scorecards
+HITS = (1, 10, 50)  # on StaleFacts
+FILES = (1, 8, 32, 128, 256, 1024, 2048)  # lines about each subject
+STORE, UNLINKED = "Qdrant", "cupmem, propagate=false"
+LINES = {
     "window": ("#8f8f8f", "x"),
     "retrieval": ("#d9480f", "^"),
-    "retrieval, by sentence": ("#f0a202", "v"),
     "graph": ("#00875a", "D"),
+    "cupmem": ("#7b3fb5", "s"),
     "scratchpad": ("#0b5cad", "o"),
 }
 
 
-class Searches:
-    """A store that serves several plays of one episode: the first searches, the others replay.
-
-    It is not told the moves, which alone differ between those plays.
-    """
-
-    def __init__(self, memory: wrappers.Memory) -> None:
-        self.memory = memory
-        self.found: list[list[str]] = []
-        self.plays = self.asked = 0
-
-    def reset(self) -> None:
-        self.plays, self.asked = self.plays + 1, 0
-
-    def add(self, text: str) -> None:
-        if self.plays == 1:
-            self.memory.add(text.rpartition("\n> ")[0])
-
-    def search(self, query: str, k: int) -> list[str]:
-        if self.plays == 1:  # a page needs no answer
-            self.found.append(self.memory.search(query, k) if query.endswith("?") else [])
-        self.asked += 1
-        return self.found[self.asked - 1]
+def played(env_id: str, name: str, memory: str, options: dict[str, Any], episodes: int) -> Run:
+    plan = make_setup(env_id, memory=memory, memory_options=options, merge_idle=True)
+    ends = read_episodes(plan, range(episodes))
+    card, scores = scorecard_of(ends), [end["score"] for end in ends]
+    assert card is not None
+    return Run(
+        id=env_id,
+        agent=name,
+        algo="chat",
+        view="text",
+        score=card.score,
+        episodes=episodes,
+        settings={"model": "reader", "memory": plan.choice.name, "merge_idle": True},
+        options=options,
+        details={"scorecard": dataclasses.asdict(card), "episode_scores": scores},
+    )
 
 
-class Method(NamedTuple):
-    """A memory at a budget, how its context is read, and any tags by which a reply writes it."""
-
-    wrap: Callable[[gym.Env[str, str], int], Any]
-    read: Callable[[rules.ChronicleDials, str], Ledger]
-    tags: str = ""  # with {} for the note
-
-
-def _searched(memory: wrappers.Memory) -> Callable[[gym.Env[str, str], int], Any]:
-    store = Searches(memory)
-    return lambda env, size: wrappers.MemoryStore(env, store, k=EVERYTHING, characters=size)
-
-
-def methods() -> dict[str, Method]:
-    """For one episode."""
-    graph = Graph(extract=readers.extract, outdated=readers.outdated, depth=4, width=20, episodes=0)
-    return {
-        "window": Method(
-            lambda env, size: wrappers.History(env, characters=size), readers.from_events
-        ),
-        "retrieval": Method(_searched(Retrieval()), readers.from_events),
-        "retrieval, by sentence": Method(_searched(Retrieval(chunk=1)), readers.from_events),
-        "graph": Method(_searched(graph), readers.from_graph),
-        "scratchpad": Method(
-            lambda env, size: wrappers.Scratchpad(env, characters=size),
-            readers.from_note,
-            "<note>{}</note>",
-        ),
-        "notebook": Method(  # of one entry, which each reply replaces
-            lambda env, size: wrappers.Notebook(env, entries=1, characters=size),
-            readers.from_note,
-            '<add>{0}</add><update id="1">{0}</update>',
-        ),
-        "prune": Method(
-            lambda env, size: wrappers.PrunableHistory(env, characters=size + SUMMARY),
-            readers.from_note,
-            '<prune ids="1-1000000">{}</prune>',
-        ),
-    }
-
-
-def play(method: Method, env_id: str, seed: int, budget: int) -> tuple[int, int]:
-    """The right answers of one episode, and the stale ones."""
-    task = TaskEnv(env_id, "text")
-    dials, words = task.setup.dials, task.setup.words
-    env = method.wrap(task, budget)
-    if not method.tags:
-        env = wrappers.MergeIdle(env)
-    context, info = env.reset(seed=seed)
-    stale = 0
-    while "score" not in info:
-        shown, _, now = context.rpartition(NOW)
-        ledger, move, found = method.read(dials, shown), "continue", False
-        if now.endswith("?"):
-            question = words.read(now)
-            move = task.setup.action_names[ledger.respond(question)]
-            found = question[0] in LOOK_UPS and ledger.recall(question_in(question)) != rules.NONE
-        else:
-            ledger.enter(events_in(now))
-        note = method.tags.format(readers.to_note(ledger, budget)) if method.tags else ""
-        context, reward, _, _, info = env.step(f"{note}<action>{move}</action>")
-        stale += found and not reward
-    return info["points"], int(stale)
-
-
-def measure(env_id: str, episodes: int, budgets: Sequence[int]) -> dict[str, Any]:
-    """Memory -> "right" or "stale" -> a count for each budget and evaluation episode."""
-    played: dict[str, list[Any]] = {}
+def filed(env_id: str, lines: int, episodes: int) -> Run:
+    """The control `last_lines`, with another number of them."""
+    env, scores = TaskEnv(env_id, "array"), []
     for seed in episode_seeds(episodes):
-        for name, method in methods().items():
-            played.setdefault(name, []).append([play(method, env_id, seed, b) for b in budgets])
-    return {
-        name: dict(zip(("right", "stale"), np.transpose(counts).tolist(), strict=True))
-        for name, counts in played.items()
-    }
+        (observation, info), player = env.reset(seed=seed), LastLines(env.setup.dials, lines)
+        while "score" not in info:
+            observation, *_, info = env.step(player.act(observation))
+        scores.append(info["score"])
+    score = float(np.mean(scores))
+    return Run(id=env_id, agent="last_lines", score=score, episodes=episodes, options={"k": lines})
 
 
-def shares(stored: dict[str, Any], count: str) -> dict[str, Any]:
-    """Memory -> for each budget, the mean share and the two ends of its 95% interval."""
-    asked = stored["questions"] * (1 if count == "right" else len(LOOK_UPS) / rules.QUESTION_KINDS)
-
-    def summary(episodes: list[int]) -> list[float]:
-        value, interval = of_seeds(np.divide(episodes, asked), lambda x: x.mean(axis=-1)).summary
-        return [value, *(interval or (value, value))]
-
-    return {name: np.array([*map(summary, own[count])]) for name, own in stored["counts"].items()}
-
-
-def page(stored: dict[str, Any]) -> str:
-    """What the page should hold."""
-    header, parts = ["Memory", *(f"{budget:,}" for budget in stored["budgets"])], {}
-    for count in ("right", "stale"):
-        found = shares(stored, count)
-        rows = [[_label(name), *own[:, 0].tolist()] for name, own in found.items()]
-        reach = max(np.abs(own[:, 1:] - own[:, :1]).max() for own in found.values())
-        episodes = len(stored["counts"]["window"][count][0])
-        parts[count] = (
-            f"{table(header, rows)}\n\nMeans of {episodes} episodes. "
-            f"No 95% interval reaches further than {np.ceil(100 * reach) / 100:.2f} from its mean."
-        )
-    return filled(parts)[PAGE]
+def planned(store: str | None = None) -> Iterator[tuple[str, str, str, dict[str, Any]]]:
+    """The id, name, memory and options of each run: of a real store, or else of ours."""
+    if store is not None:
+        yield ID, STORE, store, {"characters": CARD[0], "k": CARD[1]}
+        yield from ((FACTS, STORE, store, {"characters": CARD[0], "k": k}) for k in HITS)
+        return
+    budgets = [(OLD, *CARD), (ID, *CARD), *((ID, size, EVERYTHING) for size in BUDGETS)]
+    for env_id, characters, k in (*budgets, *((FACTS, CARD[0], k) for k in HITS)):
+        for name, options in reference_memories(characters, k).items():
+            if env_id != FACTS or "k" in options:
+                yield env_id, name, name, options
+            if (env_id, name) == (FACTS, "cupmem"):
+                yield env_id, UNLINKED, name, options | {"propagate": False}
 
 
-def _label(name: str) -> str:
-    memory, comma, variant = name.partition(",")
-    return f"`{memory}`{comma}{variant}"
+def measure(store: str | None) -> None:
+    Driver.clock = time.process_time
+    runs = [played(*run, EPISODES[run[0]]) for run in planned(store)]
+    if store is None:
+        runs += [
+            filed(one, n, 20 if one == HARD else 100) for one in (OLD, ID, HARD) for n in FILES
+        ]
+    kept = [run for run in stored(NAME) if (run.agent == STORE) == (store is None)]
+    publish(NAME, Results(runs + kept))
 
 
-def figure(stored: dict[str, Any]) -> bytes:
-    titles = {"right": "Score", "stale": "Stale answers about homes and owners"}
+def run_at(runs: Sequence[Run], env_id: str, name: str, **options: int) -> Run:
+    """An option that a memory lacks, such as a window's `k`, does not count."""
+    alike = (run for run in runs if (run.id, run.agent) == (env_id, name))
+    return next(r for r in alike if all(r.options.get(k, v) == v for k, v in options.items()))
+
+
+def card_of(run: Run) -> Scorecard:
+    return convert(run.details["scorecard"], Scorecard, NAME)
+
+
+def curves(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    return {n: [run_at(runs, ID, n, characters=b, k=EVERYTHING) for b in BUDGETS] for n in LINES}
+
+
+def reach(run: Run) -> float:
+    """Of a normal 95% interval over episodes."""
+    return float(1.96 * np.std(run.details["episode_scores"], ddof=1) / run.episodes**0.5)
+
+
+def pages(runs: Sequence[Run]) -> dict[Path, str]:
+    def card(env_id: str, name: str, k: int = CARD[1]) -> Scorecard:
+        return card_of(run_at(runs, env_id, name, characters=CARD[0], k=k))
+
+    def facts(name: str) -> Iterator[str]:
+        for k in HITS:
+            shares = (card(FACTS, name, k).kinds[f"a {kind} fact"] for kind in ("void", "valid"))
+            yield " / ".join(f"{right / asked:.2f}" for right, asked in shares)
+
+    def label(name: str) -> str:
+        return name if name == STORE else f"`{name}`".replace(", ", "`, `")
+
+    names, by_budget = [STORE, *LINES], curves(runs)
+    widest = np.ceil(100 * max(reach(run) for own in by_budget.values() for run in own)) / 100
+    cards = side_by_side([card(ID, name) for name in names])
+    cards.append(["score on `Chronicle-v0`", None, *(f"{card(OLD, n).score:.2f}" for n in LINES)])
+    return filled(
+        {
+            "chronicle-scorecard": table(["", *map(label, names)], cards),
+            "chronicle-budgets": table(
+                ["Memory", *(f"{budget:,}" for budget in BUDGETS)],
+                [[label(name), *(run.score for run in own)] for name, own in by_budget.items()],
+            )
+            + f"\n\nMeans of {EPISODES[ID]} episodes. Each 95% interval is within {widest:.2f}.",
+            "chronicle-lines": table(
+                ["Lines about each subject", *(f"{lines:,}" for lines in FILES)],
+                [
+                    [f"`{one[8:]}`", *(run_at(runs, one, "last_lines", k=n).score for n in FILES)]
+                    for one in (OLD, ID, HARD)
+                ],
+            ),
+            "void-facts": table(
+                ["Memory", *(f"`k={k}`" for k in HITS)],
+                [[label(n), *facts(n)] for n in (STORE, "retrieval", "graph", UNLINKED, "cupmem")],
+            ),
+        }
+    )
+
+
+def figure(runs: Sequence[Run]) -> bytes:
     with drawing.house_style():
         canvas = Figure((drawing.WIDTH, 2.7), layout="constrained")
-        for axes, (count, title) in zip(canvas.subplots(1, 2), titles.items(), strict=True):
-            found = shares(stored, count)
-            for name, (colour, marker) in LINES.items():
-                mean, low, high = found[name].T
-                style = drawing.Style(colour, marker, "-", 0)
-                axes.plot(stored["budgets"], mean, label=name, **style.line)
-                axes.fill_between(stored["budgets"], low, high, **style.band(len(LINES)))
-            axes.set(title=title, xscale="log", ylim=(-0.03, 1.03), xlabel="budget in characters")
-            axes.xaxis.set_major_formatter("{x:,.0f}")
-        canvas.legend(handles=axes.lines, loc="outside lower center", ncols=5, frameon=False)
+        axes = canvas.subplots()
+        for name, own in curves(runs).items():
+            mean, half = np.array([(run.score, reach(run)) for run in own]).T
+            style = drawing.Style(*LINES[name], "-", 0)
+            axes.plot(BUDGETS, mean, label=name, **style.line)
+            axes.fill_between(BUDGETS, mean - half, mean + half, **style.band(len(LINES)))
+        axes.set(ylabel="Score", xscale="log", ylim=(-0.03, 1.03), xlabel="Budget in characters")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        canvas.legend(loc="outside right center", frameon=False)
         whole = io.BytesIO()
         canvas.savefig(whole, dpi=130)
     return paletted(whole.getvalue())
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--measure"]:
-        setting = {"id": ID, "questions": TaskEnv(ID).setup.dials.questions, "budgets": BUDGETS}
-        counts = measure(ID, EPISODES, BUDGETS)
-        write_json(FILE, {"format_version": 1, **setting, "counts": counts})
-    write_atomically(PAGE, page(read_json(FILE)))
-    write_atomically(PICTURE, figure(read_json(FILE)))
+    if sys.argv[1:2] == ["--measure"]:
+        measure(sys.argv[2] if sys.argv[2:] else None)
+    write(pages(stored(NAME)))
+    write_atomically(PICTURE, figure(stored(NAME)))

@@ -27,11 +27,13 @@ class Scorecard:
     given_characters: float | None = None  # to `add`, in one episode
     stored_characters: float | None = None  # at an episode's end
 
-    def rows(self) -> dict[str, str]:
-        """Each figure that it has, in words."""
+    def shares(self) -> dict[str, Share]:
         shares = {f"asked: {kind}": share for kind, share in self.kinds.items()}
         shares |= {f"age: {turns} turns": share for turns, share in self.ages.items()}
-        shares |= {"stale answers": self.stale, "no fact shown that the reader knows": self.unread}
+        return shares | {"stale answers": self.stale, "no readable fact shown": self.unread}
+
+    def rows(self) -> dict[str, str]:
+        """Each figure that it has, in words."""
         figures = {
             "ms for an add": (self.add_ms, ",.2f"),
             "ms for a search": (self.search_ms, ",.2f"),
@@ -39,7 +41,7 @@ class Scorecard:
             "characters stored": (self.stored_characters, ",.0f"),
         }
         rows = {"score": f"{self.score:.2f}"}
-        rows |= {name: f"{some / of:.2f}" for name, (some, of) in shares.items() if of}
+        rows |= {name: f"{some / of:.2f}" for name, (some, of) in self.shares().items() if of}
         return rows | {name: format(*pair) for name, pair in figures.items() if pair[0] is not None}
 
 
@@ -76,10 +78,14 @@ def scorecard_of(ends: Sequence[Mapping[str, Any]]) -> Scorecard | None:
 
 
 def side_by_side(cards: Sequence[Scorecard]) -> list[list[str | None]]:
-    """A row for each figure: its name, and then each card's value if it has one."""
+    """A row for each figure: its name, and then each card's value if it has one.
+
+    A share's name ends with the number of questions on the first card, since some have very few.
+    """
     columns = [card.rows() for card in cards]
     names = dict.fromkeys(name for column in columns for name in column)
-    return [[name, *(column.get(name) for column in columns)] for name in names]
+    counts = {name: f" ({of:,})" for name, (_, of) in cards[0].shares().items() if of}
+    return [[name + counts.get(name, ""), *(one.get(name) for one in columns)] for name in names]
 
 
 def _share(flags: Iterable[bool]) -> Share:
