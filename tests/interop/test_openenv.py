@@ -254,7 +254,9 @@ def test_trls_own_rollout_loop_if_it_is_installed(url):
     def complete(request: dict):
         context = tokenizer.decode(request["prompt"]).split("user\n")[-1].split("<|im_end|>")[0]
         ids = tokenizer.encode(writer.reply(context) + "<|im_end|>")
-        return {"choices": [{"token_ids": ids, "logprobs": {"token_logprobs": [0.0] * len(ids)}}]}
+        likeliest = [{f"token_id:{token}": 0.0} for token in ids]
+        logprobs = {"token_logprobs": [0.0] * len(ids), "top_logprobs": likeliest}
+        return {"choices": [{"token_ids": ids, "logprobs": logprobs}]}
 
     async def rollouts():
         async with aiohttp.ClientSession() as loop.session:
