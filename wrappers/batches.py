@@ -106,7 +106,7 @@ def select_info(info: Info, chosen: Array) -> Info:
     selected: Info = {}
     for key, values in _entries(info).items():
         present = info.get(f"_{key}", True) & chosen
-        if present.any():
+        if np.count_nonzero(present):
             selected[key] = select_info(values, chosen) if isinstance(values, dict) else values
             selected[f"_{key}"] = present
     return selected

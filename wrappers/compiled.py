@@ -22,7 +22,7 @@ from memenvs.wrappers.streams import rule
 if TYPE_CHECKING:
     change: Any
 
-PHASE, HIDDEN, OWN = range(3)  # rows of `Compiled.notes`; the effect's own begin at OWN
+PHASE, BEGAN, HIDDEN, OWN = range(4)  # rows of `Compiled.notes`; the effect's own begin at OWN
 _NOTHING = np.zeros(0, np.float32)
 
 
@@ -31,6 +31,7 @@ class Slot(NamedTuple):
 
     seen: Array  # the flattened observation
     first: bool  # whether an episode begins with it
+    again: bool  # whether it was shown before; only for a rule that `repeats`
     own: Array  # a few numbers that are kept, or that the effect has noted
     store: Array  # a longer row that is kept
     table: Array  # the effect's settings
@@ -40,27 +41,40 @@ class Slot(NamedTuple):
 
 
 def _loop(
-    seen: Array, notes: Array, table: Array, store: Array, counters: Array, out: Array
+    seen: Array, notes: Array, table: Array, store: Array, counters: Array, kept: Array, out: Array
 ) -> bool:
-    """Every slot's rows lie end to end. Returns whether anything is hidden."""
+    """Every slot's rows lie end to end. Returns whether anything is hidden.
+
+    `kept` has each slot's last row, or is empty if the rule can give that again.
+    """
     seen, notes, table = borrow(seen), borrow(notes), borrow(table)
     store, counters, out = borrow(store), borrow(counters), borrow(out)
+    kept = borrow(kept)
     size, hidden = len(counters), False
     inputs, outputs = len(seen) // size, len(out) // size
     for slot in range(size):
-        if notes[PHASE, slot] != UNCHANGED:
+        first, end = slot * outputs, (slot + 1) * outputs
+        again = notes[PHASE, slot] == UNCHANGED
+        if not again:
+            notes[BEGAN, slot] = notes[PHASE, slot] == FIRST
+        if again and len(kept):
+            copy(kept[first:end], out[first:end])
+        else:
             notes[HIDDEN, slot] = change(
                 Slot(
                     seen[slot * inputs : (slot + 1) * inputs],
-                    notes[PHASE, slot] == FIRST,
+                    notes[BEGAN, slot] != 0,
+                    again,
                     notes[OWN:, slot],
                     store[slot],
                     table,
                     counters,
                     slot,
-                    out[slot * outputs : (slot + 1) * outputs],
+                    out[first:end],
                 )
             )
+            if len(kept):
+                copy(out[first:end], kept[first:end])
         hidden |= notes[HIDDEN, slot] != 0
     return hidden
 
@@ -74,7 +88,10 @@ def _compiled(change: Callable[..., bool]) -> Callable[..., bool]:
 
 
 class Compiled(Effect):
-    """A rule that gives members of `box`. If it `hides`, a mask tells nothing of what is hidden."""
+    """A rule that gives members of `box`. If it `hides`, a mask tells nothing of what is hidden.
+
+    If it `repeats`, it gives the same when it is shown an observation again, so no copy is kept.
+    """
 
     def __init__(
         self,
@@ -86,6 +103,7 @@ class Compiled(Effect):
         own: int = 0,
         store: int = 0,
         hides: bool = False,
+        repeats: bool = False,
     ) -> None:
         self.site, self.change, self.space = site, change, box
         self.alters_masks = hides
@@ -96,7 +114,7 @@ class Compiled(Effect):
         self._shape = box.shape if site.single else (site.size, *box.shape)
         self._count = math.prod(self._shape)
         self._plain = len(self._shape) == 1 and self._dtype == box.dtype
-        self._kept = np.zeros(0 if site.single else self._count, self._dtype)  # for UNCHANGED
+        self._kept = np.zeros(0 if site.single or repeats else self._count, self._dtype)
         self._hides = False
         self._loop = _compiled(change)
         self._expect()
@@ -119,10 +137,11 @@ class Compiled(Effect):
                 f"the observation does not fit {site.observations!r:.120}"
             )
         if site.single:
-            notes[PHASE, 0], out = phases, np.empty(self._count, self._dtype)
+            notes[PHASE, 0] = phases
         else:
-            notes[PHASE], out = phases, self._kept
-        self._hides = self._loop(seen, notes, self.table, self.store, site.streams.counters, out)
+            notes[PHASE] = phases
+        out, counters = np.empty(self._count, self._dtype), site.streams.counters
+        self._hides = self._loop(seen, notes, self.table, self.store, counters, self._kept, out)
         return out if self._plain else self._finish(observations, out)
 
     def mask(self, given: Any) -> Any:
@@ -143,7 +162,7 @@ class Compiled(Effect):
         return self.site.flat(self.site.observations, observations)
 
     def _finish(self, observations: Any, out: Array) -> Any:
-        return out.reshape(self._shape).astype(self.space.dtype, copy=not self.site.single)
+        return out.reshape(self._shape).astype(self.space.dtype, copy=False)
 
 
 class Features(Compiled):
@@ -165,7 +184,7 @@ class Features(Compiled):
         beside = is_dict or is_image or not batches.is_numeric(inner) or hasattr(inner, "is_tokens")
         self._key, self._is_dict = key if beside else None, is_dict
         box = extra if beside else batches.flat_box(spaces.Tuple([inner, extra]), site.name)
-        super().__init__(site, change, box, own=own)
+        super().__init__(site, change, box, own=own, repeats=True)
         if beside:
             self.space, self._plain = spaces.Dict({**parts, key: extra}), False
 
@@ -178,7 +197,7 @@ class Features(Compiled):
         return _NOTHING if self._key else super()._numbers(observations)
 
     def _finish(self, observations: Any, out: Array) -> Any:
-        numbers = out.reshape(self._shape).copy()
+        numbers = out.reshape(self._shape)
         if self._key is None:
             return numbers
         return {

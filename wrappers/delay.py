@@ -19,8 +19,8 @@ _AGE, _DELAY = range(2)
 def _delay(slot: Slot) -> bool:
     own, ring, width = slot.own, slot.store, len(slot.seen)
     shortest, longest = int(slot.table[0]), int(slot.table[1])
-    own[_AGE] += 1
-    if slot.first:
+    own[_AGE] += not slot.again
+    if slot.first and not slot.again:
         own[_AGE], own[_DELAY] = 0, shortest
         if longest > shortest:
             own[_DELAY] += int(uniform(slot.counters, slot.number) * (longest - shortest + 1))
@@ -38,7 +38,8 @@ def _effect(site: Site, steps: int, min_steps: int | None) -> Compiled:
     shortest = longest if min_steps is None else checked_integer("min_steps", min_steps, 0, longest)
     box = with_zero(site.box())
     ring = (longest + 1) * box.low.size
-    return Compiled(site, _delay, box, [shortest, longest], own=2, store=ring, hides=True)
+    table = [shortest, longest]
+    return Compiled(site, _delay, box, table, own=2, store=ring, hides=True, repeats=True)
 
 
 class Delay(SingleForm):

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 
 from memenvs.wrappers import batches
-from memenvs.wrappers.compiled import OWN, Features, Slot, after, append_own, with_zero
+from memenvs.wrappers.compiled import OWN, Features, Slot, after, append_own, blank, with_zero
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm
 from memenvs.wrappers.streams import rule
 
@@ -18,8 +18,9 @@ from memenvs.wrappers.streams import rule
 @rule
 def _one_hot(slot: Slot) -> bool:
     extra, taken = after(slot), slot.own[0] - slot.table[0]
-    for place in range(len(extra)):
-        extra[place] = place == taken and not slot.first
+    blank(extra)
+    if 0 <= taken < len(extra) and not slot.first:
+        extra[int(taken)] = 1
     return False
 
 

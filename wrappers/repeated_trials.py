@@ -35,7 +35,7 @@ class _Trials:
         self.levels = np.zeros(site.size, np.uint64)
         self.trial = np.zeros(site.size, np.int64)
         self.over = np.zeros(site.size, bool)
-        self.options = np.full(site.size, None, object)
+        self.options: dict[int, Any] = {}  # of the slots that were reset with any
         self.features = None
         self.space: Space
         if isinstance(text := site.observations, spaces.Text):
@@ -64,7 +64,19 @@ class _Trials:
             self.levels[seeded[0]] = seeded[1]
         self.trial[slots] = 0
         self.over[slots] = False
-        self.options[slots] = options or None
+        for slot in slots.tolist() if options or self.options else ():
+            self.options.pop(slot, None)
+            self.options |= {slot: options} if options else {}
+
+    def by_options(self, chosen: Array) -> list[tuple[Info, Array]]:
+        """Each set of reset options among these slots, and the slots that have it."""
+        plain, groups = chosen.copy(), {}
+        for slot, options in self.options.items():
+            if chosen[slot]:
+                if id(options) not in groups:
+                    groups[id(options)] = options, np.zeros_like(chosen)
+                groups[id(options)][1][slot], plain[slot] = True, False
+        return [({}, plain)] * bool(np.count_nonzero(plain)) + [*groups.values()]
 
     def show(self, observations: Any, paused: Any) -> Any:
         if self.features is not None:
@@ -120,7 +132,8 @@ class RepeatedTrials(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
 
     def _begin(self) -> tuple[Any, Info]:
         trials = self._trials
-        return self._present(*self.env.reset(seed=trials.levels.item(), options=trials.options[0]))
+        first = self.env.reset(seed=trials.levels.item(), options=trials.options.get(0))
+        return self._present(*first)
 
     def _present(self, observation: Any, info: Info, paused: bool = False) -> tuple[Any, Info]:
         self._paused, trials = paused, self._trials
@@ -137,8 +150,11 @@ class VectorRepeatedTrials(AnyVectorWrapper):
         self._inner = envs.single_observation_space
         self._masks = masks.method_of(envs)
         self._is_native = isinstance(envs.unwrapped, PoolVectorEnv)  # it takes an array of seeds
+        # Whether a reset of some slots still shows the last observation of those that have ended.
+        self._shows_last = isinstance(envs, PoolVectorEnv) and self._mode is AutoresetMode.NEXT_STEP
         self.single_observation_space = self._trials.space
         self.observation_space = batch_space(self._trials.space, self.num_envs)
+        self._everyone = np.ones(self.num_envs, bool)
         self._seen: Any = None  # the observations beneath, with each trial's last one kept
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, Info]:
@@ -149,38 +165,40 @@ class VectorRepeatedTrials(AnyVectorWrapper):
         own = {key: value for key, value in (options or {}).items() if key != "reset_mask"}
         self._trials.new_levels(chosen, seed, own)
         info = self._begin(chosen, {})
-        return self._show(), self._numbered(info, chosen)
+        return self._show(self._trials.paused), self._numbered(info, chosen)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
         # A slot that waits for a trial is stepped with the rest, and then reset to its level.
-        trials, everyone = self._trials, np.ones(self.num_envs, bool)
-        waiting, paused = trials.over.copy(), trials.paused
+        trials, everyone = self._trials, self._everyone
+        waiting, paused = trials.over, trials.paused
         if self._mode is AutoresetMode.DISABLED and (waiting & ~paused).any():
             raise gym.error.ResetNeeded("an episode is over; call reset before step")
         rewards, terminated, truncated, info = self._step_beneath(actions)
         trials.over = (terminated | truncated) & ~waiting
         trials.trial += paused
-        if waiting.any():
-            trials.new_levels(waiting & ~paused)
+        if np.count_nonzero(waiting):
+            trials.new_levels(waiting ^ paused)
             info = self._begin(waiting, info)
-        finished = trials.over & ~trials.paused
+        paused = trials.paused
+        finished, going = trials.over ^ paused, ~paused
         for old, new in _OUTCOMES.items():
             if old in info:
-                outcome = {new: info[old], f"_{new}": info.get(f"_{old}", everyone)}
-                kept = {old: info.pop(old), f"_{old}": info.pop(f"_{old}", everyone)}
-                info |= select_info(outcome, trials.over) | select_info(kept, ~trials.paused)
+                values, given = info.pop(old), info.pop(f"_{old}", everyone)
+                for key, present in (new, given & trials.over), (old, given & going):
+                    if np.count_nonzero(present):
+                        info[key], info[f"_{key}"] = values, present
         info = self._numbered(info, everyone)
         if self._mode is AutoresetMode.SAME_STEP and finished.any():
-            slots = finished.nonzero()[0]
+            slots, shown = finished.nonzero()[0], self._show(paused)
             finals = {
-                "final_obs": batches.as_final(trials.space, self._show(), slots, self.num_envs),
+                "final_obs": batches.as_final(trials.space, shown, slots, self.num_envs),
                 "final_info": info,
             }
             trials.new_levels(finished)
             info = self._numbered(self._begin(finished, info), everyone)
             info |= select_info(finals, finished)
         rewards = np.where(waiting, 0.0, rewards)
-        return self._show(), rewards, terminated & finished, truncated & finished, info
+        return self._show(paused), rewards, terminated & finished, truncated & finished, info
 
     @property
     def action_masks(self) -> Callable[[], Any]:
@@ -205,30 +223,26 @@ class VectorRepeatedTrials(AnyVectorWrapper):
 
     def _begin(self, chosen: Array, info: Info) -> Info:
         """Reset these slots to their levels, and put their `info` in place of what was there."""
-        trials, left = self._trials, chosen.copy()
-        info = select_info(info, ~chosen)
-        while left.any():  # once for each set of reset options
-            options = trials.options[left.argmax()]
-            group = left.copy()
-            group[left] = [each is options for each in trials.options[left]]
-            left &= ~group
-            slots = group.nonzero()[0]
+        trials, info = self._trials, select_info(info, ~chosen)
+        for options, group in trials.by_options(chosen):
             seeds = trials.levels.copy()
             if not self._is_native:
                 seeds = np.where(group, seeds.astype(object), None).tolist()  # type: ignore[call-overload]
             before = self._kept()
-            seen, first = self.env.reset(
-                seed=seeds, options={**(options or {}), "reset_mask": group.copy()}
+            self._seen, first = self.env.reset(
+                seed=seeds, options={**options, "reset_mask": group.copy()}
             )
-            fresh = batches.take(self._inner, seen, slots)
-            self._seen = batches.put(self._inner, seen if before is None else before, slots, fresh)
+            if before is not None and not self._shows_last:
+                slots = group.nonzero()[0]
+                fresh = batches.take(self._inner, self._seen, slots)
+                self._seen = batches.put(self._inner, before, slots, fresh)
             info = merge_info(info, select_info(first, group))
         return info
 
-    def _show(self) -> Any:
+    def _show(self, paused: Array) -> Any:
         trials = self._trials
         is_flat = isinstance(trials.space, spaces.Box)
-        return trials.show(self._seen if is_flat else copy.deepcopy(self._seen), trials.paused)
+        return trials.show(self._seen if is_flat else copy.deepcopy(self._seen), paused)
 
     def _kept(self) -> Any:
         """The observations, safe from an environment that reuses its buffer."""
