@@ -91,16 +91,17 @@ def group_of(dials: SwapDials, subject: int) -> tuple[int, int, int]:
 @rule
 def partner(state: Swaps, dials: SwapDials, subject: int, first: int, end: int) -> int:
     """Any busy subject from `first` to `end` whose value is another, or NONE."""
-    busy, values, count = state.cast[: dials.subjects // 2], state.value, 0
-    for other in busy:
-        count += first <= other < end and values[other] != values[subject]
-    place = below(state, count) if count else NONE
-    for other in busy:
-        if first <= other < end and values[other] != values[subject]:
-            if place == 0:
-                return int(other)
-            place -= 1
-    return NONE
+    busy, values = state.cast[: dials.subjects // 2], state.value
+    own, count = values[subject], 0
+    for other in busy:  # with no branch, since each would be a coin toss
+        count += (first <= other) & (other < end) & (values[other] != own)
+    if not count:
+        return NONE
+    left, place = below(state, count), -1
+    while left >= 0:
+        other = busy[place := place + 1]
+        left -= (first <= other) & (other < end) & (values[other] != own)
+    return int(busy[place])
 
 
 @rule
