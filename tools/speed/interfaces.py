@@ -180,6 +180,29 @@ def text_wrappers() -> Iterator[Row]:
             yield Row(f"{name}, {_name(env_id, 1)}", "the text view", *both)
 
 
+def memories() -> Iterator[Row]:
+    """Pages 11 to 30 against the last twenty, in turns, with the reader as the memory's model."""
+    from memenvs.baselines.language.game import ChatGame
+
+    def turns(name: str, skipped: int) -> Work:
+        game: ChatGame = ChatGame(
+            "memenvs/Chronicle-Hard-v1",
+            {"questions": 1},
+            name,
+            llm=lambda messages: reading.consult(messages),  # type: ignore[union-attr]
+        )
+        game.env.reset(seed=0)
+        reading = game.witness.reading
+        for _ in range(skipped):
+            game.env.step("continue")
+        return lambda: game.env.step("continue")
+
+    for name in "retrieval", "graph", "cupmem":
+        both = turns(name, 479), turns(name, 10)
+        late, early = np.median([[*map(_seconds, both)] for _ in range(20)], axis=0).tolist()
+        yield Row(f"a late turn of {name}, Chronicle-Hard-v1", "an early one", late, early, 3)
+
+
 def teams() -> Iterator[Row]:
     paths = "memenvs/LifelongPathfinding-v0"
     for env_id, dials in ("memenvs/CueRelay-v0", {}), (paths, {}), (paths, {"agents": 64}):
@@ -275,7 +298,7 @@ def _process(*arguments: str, **variables: str) -> float:
 SECTIONS = {
     section.__name__: section
     for section in (
-        *(arrays, views, array_wrappers, text_wrappers, teams),
+        *(arrays, views, array_wrappers, text_wrappers, memories, teams),
         *(sb3, lifelong, scoring, datasets, starting),
     )
 }
