@@ -14,7 +14,7 @@ from memenvs.tasks.recall.fetch.rules import (
 from memenvs.tasks.recall.fetch.scene import kind_of, scene_in
 from tests.tasks.recall.support import assert_hidden, started
 
-ID = "memenvs/Fetch-v0"
+ID, LADDER = "memenvs/Fetch-v0", "memenvs/Fetch-Ladder-v0"
 NORTH, SOUTH, WEST, EAST, USE = Action
 RED_WOODEN_KEY, GREEN_GLASS_CUP = kind_of(0, 0, 0), kind_of(1, 1, 2)
 ROOM = [
@@ -130,3 +130,26 @@ def test_the_ceiling_is_the_chance_of_guessing():
 def test_a_crowded_room_is_refused(dials, cause):
     with pytest.raises(ValueError, match=cause):
         started(ID, **dials)
+
+
+def test_an_object_in_hand_is_the_first_of_the_order_and_raises_the_ceiling():
+    env, _ = staged(in_hand=1.0, items=2)
+    steps = [env.step(action) for action in (USE, SOUTH, SOUTH, EAST, EAST, USE)]
+    assert [step[1] for step in steps] == [0] * 5 + [1]
+    assert [scene_in(step[0], env.dials).carrying for step in steps] == [True] * 5 + [False]
+    held = [started(ID, seed, in_hand=0.25)[2].carrying for seed in range(200)]
+    assert np.mean(held) == pytest.approx(0.25, abs=0.08)
+    assert memenvs.certify(ID, episodes=1, objects=2, bins=2, in_hand=0.5).ceiling == 3 / 8
+
+
+@pytest.mark.parametrize(("layout_seed", "pairs"), [(None, 12), (3, 1)])
+def test_a_low_rung_lies_in_a_corner_and_has_any_of_the_top_rungs_labels(layout_seed, pairs):
+    env, _, state = started(LADDER, rung=3, layout_seed=layout_seed)
+    labels = set()
+    for seed in range(150):
+        env.reset(seed=seed)
+        assert np.flatnonzero(state.plan != WALL).tolist() == [0, 1, 7, 8]
+        bins = tuple(state.plan[state.plan >= BIN] - BIN)
+        assert state.ordered_bins[0] in bins
+        labels.add(bins)
+    assert len(labels) == pairs

@@ -51,7 +51,7 @@ def seen(setup: Setup, observation: Observation) -> list[Block]:
         tiles[scene.position] = _bin(scene.bin_here)
         notes.append(f"This is bin {rules.BIN_LABELS[scene.bin_here]}.")
     notes += ["You carry something."] * scene.carrying + ["You cannot move yet."] * scene.waiting
-    return [_room(setup.dials.size, tiles, scene.position, FOG), Speech(" ".join(notes), 15)]
+    return [_room(setup.dials.side, tiles, scene.position, FOG), Speech(" ".join(notes), 15)]
 
 
 def truth(setup: Setup, state: Any) -> list[Block]:
@@ -69,21 +69,21 @@ def truth(setup: Setup, state: Any) -> list[Block]:
     for cell, held in enumerate(state.plan.tolist()) if left else ():
         if held in (rules.SHELF + state.ordered_shelves[state.delivered], rules.BIN + left[0][1]):
             tiles[cell] = tiles[cell]._replace(ground=style.LIT, marked=True, faded=False)
-    return [_room(setup.dials.size, tiles, state.position, EMPTY), order]
+    return [_room(setup.dials.side, tiles, state.position, EMPTY), order]
 
 
 def stencil(setup: Setup) -> Stencil:
     dials, sheet = setup.dials, Stencil()
-    side = cell_side(dials.size)
-    sheet.fill((0, 0, dials.size * side, dials.size * side))
+    side = cell_side(dials.side)
+    sheet.fill((0, 0, dials.side * side, dials.side * side))
     colours = (style.WALL, style.ORANGE, style.CYAN, BRIGHT)  # in the order of the planes
     for number in range(dials.order_at):
         plane, cell = divmod(number, dials.cells)
-        box = cell_box(cell, dials.size, side, inset=int(plane == rules.PLAYER))
+        box = cell_box(cell, dials.side, side, inset=int(plane == rules.PLAYER))
         sheet.flag(number, box, colours[plane])
     hues = [style.NAMED[name] for name in rules.COLOURS]
     lamps = [*hues, *[style.GREY] * rules.VALUES, *[BRIGHT] * rules.VALUES]
-    lamps += [style.CYAN] * dials.bins
+    lamps += [style.CYAN] * dials.top.bins
     for first in range(dials.order_at, dials.flags_at, dials.item_size):
         sheet.lamps(first, dials.item_size, lamps)
     sheet.lamps(dials.flags_at, 2, (style.YELLOW, style.PINK))

@@ -45,7 +45,7 @@ class Solver:
             return Action.USE
         goals = {cell for cell, held in places.items() if held == wanted}
         goals = goals or {cell for cell, held in places.items() if held is None} or self.unseen
-        return first_move(scene.position, goals, self.walls, self.dials.size)
+        return first_move(scene.position, goals, self.walls, self.dials.side)
 
 
 class NoMap:
@@ -73,8 +73,9 @@ class NoMap:
             starts_over = self.dials.sight is None and places
             self.goal = (later or places)[0] if later or starts_over else None
         if self.goal is None or (self.dials.sight and self.random.random() < 0.03):
-            self.goal = int(self.random.integers(self.dials.cells))
-        return first_move(scene.position, [self.goal], scene.walls, self.dials.size)
+            row, column = divmod(int(self.random.integers(self.dials.size**2)), self.dials.size)
+            self.goal = row * self.dials.side + column
+        return first_move(scene.position, [self.goal], scene.walls, self.dials.side)
 
 
 def memoryless(observation: Observation, dials: FetchDials, random: np.random.Generator) -> int:
@@ -85,14 +86,16 @@ def memoryless(observation: Observation, dials: FetchDials, random: np.random.Ge
         return Action.USE
     # A way round through unseen cells may be blocked, and a fixed policy would then pace for ever.
     if goals and (dials.sight is None or random.random() < 0.9):
-        return first_move(scene.position, goals, scene.walls, dials.size)
-    moves = [move for move, cell in _exits(dials.size)[scene.position] if cell not in scene.walls]
+        return first_move(scene.position, goals, scene.walls, dials.side)
+    moves = [move for move, cell in _exits(dials.side)[scene.position] if cell not in scene.walls]
     return moves[int(random.random() * len(moves))]
 
 
 def ceiling(dials: FetchDials) -> float:
     chance = 1 / (dials.objects * (dials.bins if dials.goal_seed is None else 1))
-    return sum(chance**count for count in range(1, dials.items + 1)) / dials.items
+    first = dials.in_hand / (dials.bins if dials.goal_seed is None else 1)
+    first += (1 - dials.in_hand) * chance
+    return sum(first * chance**count for count in range(dials.items)) / dials.items
 
 
 def first_move(start: int, goals: Container[int], walls: Container[int], size: int) -> int:

@@ -1,4 +1,4 @@
-"""Fetch's dials and rules. A cell is row * size + column."""
+"""Fetch's dials and rules. A cell is row * `dials.side` + column."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from memenvs.engine import (
     State,
     array,
     below,
+    chance,
     derived,
     dial,
     rule,
@@ -45,7 +46,7 @@ class Action(enum.IntEnum):
 
 @dataclass(frozen=True)
 class FetchDials(Dials):
-    size: int = dial(7, "Cells along each side of the room.", low=3, high=32)
+    size: int = dial(7, "Cells along each side of the room.", low=2, high=32)
     walls: int = dial(8, "Wall cells. They never cut the room in two.", low=0, high=256)
     objects: int = dial(4, "Shelves, each with its own kind of object.", low=1, high=8)
     bins: int = dial(3, "Labelled bins.", low=1, high=len(BIN_LABELS))
@@ -67,25 +68,31 @@ class FetchDials(Dials):
         low=0,
         high=MAX_SEED,
     )
+    in_hand: float = dial(
+        0.0, "Chance that the player starts with the first object in hand.", low=0.0, high=1.0
+    )
 
     def check(self) -> None:
-        if self.walls > self.cells // 4:
-            raise ValueError(
-                f"walls must be at most {self.cells // 4} at size {self.size}, not {self.walls}"
-            )
-        if self.objects + self.bins > (room := self.cells - self.walls):
+        if self.walls > (most := self.size**2 // 4):
+            raise ValueError(f"walls must be at most {most} at size {self.size}, not {self.walls}")
+        if self.objects + self.bins > (room := self.size**2 - self.walls):
             raise ValueError(
                 f"objects and bins need {self.objects + self.bins} cells, "
                 f"and size and walls leave {room}"
             )
 
     @derived
+    def side(self) -> int:
+        """Of the planes. A lower rung's room lies in their corner, and the rest is wall."""
+        return self.top.size
+
+    @derived
     def cells(self) -> int:
-        return self.size * self.size
+        return self.side * self.side
 
     @derived
     def reach(self) -> int:
-        return self.size if self.sight is None else self.sight
+        return self.side if self.sight is None else self.sight
 
     @derived
     def layout_stream(self) -> int:
@@ -102,7 +109,7 @@ class FetchDials(Dials):
     @derived
     def item_size(self) -> int:
         """The numbers that show a kind and a bin."""
-        return KIND_SIZE + self.bins
+        return KIND_SIZE + self.top.bins
 
     @derived
     def order_at(self) -> int:
@@ -110,7 +117,7 @@ class FetchDials(Dials):
 
     @derived
     def here_at(self) -> int:
-        return self.order_at + self.items * self.item_size
+        return self.order_at + self.top.items * self.item_size
 
     @derived
     def flags_at(self) -> int:
@@ -151,6 +158,7 @@ def reset(state: Store, dials: FetchDials) -> None:
     if dials.layout_stream:
         state.stream = dials.layout_stream
     build_room(state, dials)
+    label_bins(state, dials)
     if not dials.layout_stream:
         own = state.stream
     state.stream = own
@@ -173,15 +181,36 @@ def reset(state: Store, dials: FetchDials) -> None:
         state.ordered_bins[item] = below(state, dials.bins)
         if dials.goal_stream:
             state.ordered_bins[item] = state.destinations[shelf]
+        state.ordered_bins[item] = state.queue[state.ordered_bins[item]]
+    state.carrying = dials.in_hand > 0 and chance(state, dials.in_hand)
     measure_distances(state, dials)
 
 
 @rule
+def label_bins(state: Store, dials: FetchDials) -> None:
+    """Leaves each bin's label in the queue. A lower rung's are any of the top rung's."""
+    labels = state.queue[: dials.top.bins]
+    for label in range(len(labels)):
+        labels[label] = label
+    if dials.bins < len(labels):
+        deal(state, labels)
+        for cell in range(dials.cells):
+            if state.plan[cell] >= BIN:
+                state.plan[cell] = BIN + int(labels[int(state.plan[cell]) - BIN])
+
+
+@rule
 def build_room(state: Store, dials: FetchDials) -> None:
+    if dials.size < dials.side:
+        state.plan[:] = WALL
+        for row in range(dials.size):
+            state.plan[row * dials.side :][: dials.size] = FLOOR
     deal(state, state.queue)
     walls = furniture = 0
     for turn in range(dials.cells):
         cell = int(state.queue[turn])
+        if state.plan[cell] == WALL:
+            continue
         if furniture < dials.objects:
             state.plan[cell] = SHELF + furniture
             furniture += 1
@@ -198,10 +227,10 @@ def can_walk_around(state: Store, dials: FetchDials, cell: int) -> bool:
     """Whether the cell's open sides stay joined through the ring around it."""
     ring = 0
     for place in range(8):
-        row = cell // dials.size + RING_ROWS[place]
-        column = cell % dials.size + RING_COLUMNS[place]
-        inside = 0 <= row < dials.size and 0 <= column < dials.size
-        if inside and state.plan[row * dials.size + column] != WALL:
+        row = cell // dials.side + RING_ROWS[place]
+        column = cell % dials.side + RING_COLUMNS[place]
+        inside = 0 <= row < dials.side and 0 <= column < dials.side
+        if inside and state.plan[row * dials.side + column] != WALL:
             ring |= 1 << place
     ring |= ring << 8
     groups = 0
@@ -261,7 +290,7 @@ def measure_distances(state: Store, dials: FetchDials) -> None:
         cell = int(state.queue[done])
         done += 1
         for move in range(4):
-            beside = neighbour(cell, move, dials.size)
+            beside = neighbour(cell, move, dials.side)
             if state.distances[beside] < 0 and state.plan[beside] != WALL:
                 state.distances[beside] = int(state.distances[cell]) + 1
                 state.queue[found] = beside
@@ -290,7 +319,7 @@ def step(state: Store, dials: FetchDials, action: int) -> tuple[float, int]:
 
 @rule
 def walk(state: Store, dials: FetchDials, action: int) -> float:
-    beside = neighbour(state.position, action, dials.size)
+    beside = neighbour(state.position, action, dials.side)
     if state.plan[beside] == WALL:
         return 0.0
     closer = int(state.distances[state.position]) - int(state.distances[beside])
@@ -315,10 +344,10 @@ def observe(state: Store, dials: FetchDials, out: Observation) -> None:
 
 @rule
 def show_room(state: Store, dials: FetchDials, reach: int, out: Observation) -> None:
-    row, column = state.position // dials.size, state.position % dials.size
-    for seen_row in range(max(0, row - reach), min(dials.size, row + reach + 1)):
-        for seen_column in range(max(0, column - reach), min(dials.size, column + reach + 1)):
-            cell = seen_row * dials.size + seen_column
+    row, column = state.position // dials.side, state.position % dials.side
+    for seen_row in range(max(0, row - reach), min(dials.side, row + reach + 1)):
+        for seen_column in range(max(0, column - reach), min(dials.side, column + reach + 1)):
+            cell = seen_row * dials.side + seen_column
             held = state.plan[cell]
             out[WALLS * dials.cells + cell] = held == WALL
             out[SHELVES * dials.cells + cell] = (held >= SHELF) & (held < BIN)
@@ -343,13 +372,13 @@ def show_kind(kind: int, at: int, out: Observation) -> None:
 @rule
 def reveal(state: Store, dials: FetchDials, out: Observation) -> None:
     """The whole room, planes for the current item's shelf and bin, the order, and the progress."""
-    show_room(state, dials, dials.size, out)
+    show_room(state, dials, dials.side, out)
     item = min(state.delivered, dials.items - 1)
     for cell in range(dials.cells):
         out[3 * dials.cells + cell] = state.plan[cell] == SHELF + state.ordered_shelves[item]
         out[4 * dials.cells + cell] = state.plan[cell] == BIN + state.ordered_bins[item]
     show_order(state, dials, 5 * dials.cells, out)
-    out[5 * dials.cells + dials.items * dials.item_size + item] = 1.0
+    out[5 * dials.cells + dials.top.items * dials.item_size + item] = 1.0
 
 
 @rule

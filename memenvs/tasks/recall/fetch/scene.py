@@ -11,7 +11,7 @@ from memenvs.tasks.recall.fetch.rules import KIND_SIZE, VALUES, FetchDials
 
 
 class Scene(NamedTuple):
-    """What one observation shows. Cells are row * size + column, and a kind is 0 to 63."""
+    """What one observation shows. Cells are row * side + column, and a kind is 0 to 63."""
 
     walls: list[int]
     shelves: list[int]
@@ -27,7 +27,7 @@ class Scene(NamedTuple):
 def scene_in(observation: Observation, dials: FetchDials) -> Scene:
     """Read an array observation."""
     planes: list[list[int]] = [[], [], [], []]
-    rows: list[list[int]] = [[] for _ in range(dials.items + 1)]  # the order's items, then "here"
+    rows: list[list[int]] = [[] for _ in range(dials.top.items + 1)]  # the order, then "here"
     for index in observation[: dials.flags_at].nonzero()[0].tolist():
         if index < dials.order_at:
             planes[index // dials.cells].append(index % dials.cells)
@@ -55,7 +55,7 @@ def observation_of(scene: Scene, dials: FetchDials) -> Observation:
     for plane, cells in enumerate((scene.walls, scene.shelves, scene.bins, [scene.position])):
         out[[plane * dials.cells + cell for cell in cells]] = 1
     rows: dict[int, tuple[int | None, int | None]] = dict(enumerate(scene.order))
-    rows[dials.items] = (scene.kind_here, scene.bin_here)
+    rows[dials.top.items] = (scene.kind_here, scene.bin_here)
     for row, (kind, label) in rows.items():
         at = dials.order_at + row * dials.item_size
         if kind is not None:
@@ -79,10 +79,10 @@ def kind_of(colour: int, material: int, shape: int) -> int:
 def cells_in_sight(position: int, dials: FetchDials) -> list[int]:
     """The cells that the planes show from a position."""
     rows, columns = (
-        range(max(0, middle - dials.reach), min(dials.size, middle + dials.reach + 1))
-        for middle in divmod(position, dials.size)
+        range(max(0, middle - dials.reach), min(dials.side, middle + dials.reach + 1))
+        for middle in divmod(position, dials.side)
     )
-    return [row * dials.size + column for row in rows for column in columns]
+    return [row * dials.side + column for row in rows for column in columns]
 
 
 def _kind(places: list[int]) -> int:

@@ -18,6 +18,7 @@ from memenvs.tasks.recall.fetch.scene import (
 )
 
 CARRYING = "You are carrying an object."
+EMPTY_HANDED = "Your hands are empty."
 WAITING = "You cannot move yet."
 
 
@@ -43,13 +44,14 @@ class FetchWords(Words[FetchDials]):
 
     def instructions(self) -> str:
         dials = self.dials
+        head_start = "If you start with an object, it is the first item. " * (dials.in_hand > 0)
         return (
             f"You are shown an order of {counted(dials.items, 'item')}, once, and cannot move for "
             f"the first {counted(dials.delay, 'turn')}. For each item in turn, stand on the shelf "
             "that holds it and use the shelf, then stand on the named bin and use the bin. Taking "
             "another object or using another bin loses the game. You see what a shelf holds, or a "
             "bin's label, only while you stand on it. On the map north is up, @ is you, S a shelf, "
-            "B a bin, # a wall, . floor and ? out of sight. "
+            f"B a bin, # a wall, . floor and ? out of sight. {head_start}"
             "Commands: north, south, west, east, use."
         )
 
@@ -60,8 +62,8 @@ class FetchWords(Words[FetchDials]):
         for mark, cells in zip("#SB@", (*scene[:3], [scene.position]), strict=True):
             marks |= dict.fromkeys(cells, mark)
         lines = [
-            " ".join(marks.get(row * dials.size + column, "?") for column in range(dials.size))
-            for row in range(dials.size)
+            " ".join(marks.get(row * dials.side + column, "?") for column in range(dials.side))
+            for row in range(dials.side)
         ]
         if scene.order:
             items = (f"the {kind_name(kind)} to bin {BIN_LABELS[to]}" for kind, to in scene.order)
@@ -70,9 +72,7 @@ class FetchWords(Words[FetchDials]):
             lines.append(f"The shelf here holds a {kind_name(scene.kind_here)}.")
         if scene.bin_here is not None:
             lines.append(f"You are at bin {BIN_LABELS[scene.bin_here]}.")
-        lines.append(
-            WAITING if scene.waiting else CARRYING if scene.carrying else "Your hands are empty."
-        )
+        lines += [CARRYING] * scene.carrying + [WAITING] * scene.waiting or [EMPTY_HANDED]
         return "\n".join(lines)
 
     def read(self, text: str) -> Observation:
