@@ -2,7 +2,7 @@
 
 Question:
     Can a memory keep a short list of the best items that it has seen, each with its number? The
-    list grows from Easy to Hard, and exact planning adds little.
+    list grows from Easy to Hard. At the top of the ladder, can it keep the whole table, and plan?
 
 Observation:
     The last call's result and the inspections left. Reset shows the capacity and the item count.
@@ -18,31 +18,40 @@ Actions:
     `file_items` items, so some actions name an item that does not exist.
 
 Reward:
-    A taken item's value over the exact optimum. Easy also pays `find_reward`, with the call after
-    the find, so that PPO learns to reveal and inspect. That never counts towards the score, but
-    it does tell an agent that sees its rewards which items were allowed.
+    A taken item's value over the exact optimum. With `par`, that share of a greedy fill's value is
+    first taken off both, and only tasks on which that fill can be beaten are drawn. The fill takes
+    each allowed item that fits, the most valuable for its weight first.
+
+    Easy also pays `find_reward`, with the call after the find, so that PPO learns to reveal and
+    inspect. That never counts towards the score, but it does tell an agent that sees its rewards
+    which items were allowed. No rung of the ladder pays it.
 
 Ending:
     On finishing, and under the strict rules on a refused take or on inspecting after a take. What
     is held always counts: score is its value over the exact optimum. The optimum ignores the
-    budget, so no player can always score 1. Under the strict rules, success is spending the
-    budget (or inspecting every item) and holding the best positive value that the inspected
-    items allow. Under the published rules it is holding the optimum.
+    budget, so without `full_budget` no player can always score 1. Under the strict rules, success
+    is spending the budget (or inspecting every item) and holding the best positive value that the
+    inspected items allow. Under the published rules it is holding the optimum.
 
 Notes:
     `rules="paper"` barely tests memory: repeat inspections and refused takes are free, and any
     item can be taken unseen. The control `blind` just tries to take them all. docs/knapsack.md
     compares the rules, and covers JSON tool calls, the code environment and task files.
 
-    Under the strict rules the whole table is not needed either. The control `best_four` keeps the
-    four allowed items with the most value for their weight, and takes each that fits. The control
-    `one_bit` keeps one bit for each item. Neither plans.
+    Under the strict rules the three ids do not need the whole table either. The control `best_four`
+    keeps the four allowed items with the most value for their weight, and takes each that fits.
+    The control `one_bit` keeps one bit for each item. Neither plans.
+
+    The top rungs of the ladder do need it. Only value beyond a greedy fill counts, values follow
+    weights, and the capacity comes last, so no item can be settled when it is seen. On the low
+    rungs an agent must reveal first, or PPO settles on taking an item at random. Their masks leave
+    out the items that cannot exist, and a trainer that ignores masks is slow to start.
 
 Source:
     May et al., "Agents Learn Their Runtime", arXiv 2603.01209. The generator's distribution, the
     published rules and the score follow the authors' code; we did not have the paper's text. The
     default id has that code's "easy" sizes, and Hard its "medium" ones. The strict rules, Easy,
-    the shuffled item order and the seeding of the allowed classes are ours.
+    the ladder, the shuffled item order and the seeding of the allowed classes are ours.
 """
 
 from __future__ import annotations
@@ -51,8 +60,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from memenvs.engine import Array, Control, Each, Part, Structure, Task
-from memenvs.tasks.knapsack import players, rules
+from memenvs.engine import Array, Control, Each, Ladder, Part, Structure, Task
+from memenvs.tasks.knapsack import controls, players, rules
 from memenvs.tasks.knapsack.generator import generate
 from memenvs.tasks.knapsack.scripted import PersistentAgent, StatelessAgent
 from memenvs.tasks.knapsack.state import (
@@ -142,6 +151,29 @@ TASK = Task(
             "max_capacity_ratio": 0.6,
         },
     },
+    ladder=Ladder(
+        "min_items, max_items, file_items, allowed_items, allowed_classes, min_capacity_ratio, "
+        "max_capacity_ratio, reveal_first, full_budget, late_capacity, correlation, par",
+        [
+            (2, 2, 0, 1, 2, 1.0, 1.0, True, True, False, 0.0, 0.0),
+            (3, 3, 0, 1, 2, 1.0, 1.0, True, True, False, 0.0, 0.0),
+            (3, 4, 0, 2, 3, 1.0, 1.0, True, True, False, 0.0, 0.0),
+            (4, 6, 0, 2, 3, 0.8, 1.0, True, True, False, 0.0, 0.0),
+            (6, 9, 0, 3, 3, 0.7, 1.0, True, True, False, 0.0, 0.0),
+            (9, 13, 0, 4, 3, 0.6, 0.9, True, True, False, 0.0, 0.0),
+            (13, 19, 0, 5, 3, 0.5, 0.7, True, True, False, 0.0, 0.0),
+            (18, 28, 0, 7, 3, 0.4, 0.6, True, True, False, 0.0, 0.0),
+            (25, 40, 65, None, 3, 0.35, 0.5, False, False, False, 0.0, 0.0),
+            (25, 40, 65, 11, 3, 0.3, 0.6, False, True, True, 0.3, 0.3),
+            (25, 40, 65, 14, 3, 0.2, 0.8, False, True, True, 0.6, 0.6),
+            (25, 40, 65, 17, 3, 0.2, 0.8, False, True, True, 0.7, 0.88),
+            (30, 40, 65, 20, 3, 0.2, 0.8, False, True, True, 0.7, 0.97),
+            (35, 40, 65, 24, 3, 0.2, 0.8, False, True, True, 0.7, 1.0),
+            (40, 45, 65, 28, 3, 0.2, 0.8, False, True, True, 0.7, 1.0),
+            (45, 50, 65, 32, 3, 0.2, 0.8, False, True, True, 0.7, 1.0),
+        ],
+        mark=[0.78, 0.72, 0.68, 0.66, *[0.6] * 5, *[0.55] * 7],
+    ),
     state=Knapsack,
     actions=action_names,
     observation_parts=observation_parts,
@@ -162,10 +194,29 @@ TASK = Task(
     memoryless=players.memoryless,
     controls={
         "best_four": Control(
-            players.BestFour, "the allowed classes, the room left, and the best four items"
+            lambda dials: controls.Greedy(dials, 4),
+            "the allowed classes, the room left, and the best four items",
         ),
-        "one_bit": Control(players.OneBit, "the allowed classes, and one bit for each item"),
-        "blind": Control(players.Blind, "nothing"),
+        "one_bit": Control(controls.OneBit, "the allowed classes, and one bit for each item"),
+        "blind": Control(controls.Blind, "nothing"),
+        "best_twelve": Control(
+            lambda dials: controls.Shortlist(dials, 12),
+            "the allowed classes, the capacity, and the best twelve items",
+        ),
+        "close_calls": Control(
+            lambda dials: controls.CloseCalls(dials, 8),
+            "the allowed classes, the room left, one bit for each item, and eight items in doubt",
+        ),
+        "bundles": Control(
+            lambda dials: controls.Bundles(dials, 8),
+            "the allowed classes, the capacity, and eight bundles of items with their totals",
+        ),
+        "weights_only": Control(
+            controls.WeightsOnly, "the allowed classes, the capacity, and each item's weight"
+        ),
+        "greedy": Control(
+            lambda dials: controls.Greedy(dials, dials.slots), "the whole table, but does not plan"
+        ),
     },
     words=KnapsackWords,
     scene="memenvs.tasks.knapsack.picture:SCENE",

@@ -27,7 +27,7 @@ from memenvs.tasks.knapsack.interpreter import MAX_ERROR, MAX_NAME, MAX_NAMES, M
 from memenvs.tasks.knapsack.sandbox import Sandbox
 from memenvs.tasks.knapsack.state import MAX_FILE_ITEMS, KnapsackDials
 from memenvs.tasks.knapsack.task_file import generated_instance, read_task
-from memenvs.tasks.knapsack.words import GOAL
+from memenvs.tasks.knapsack.words import goal
 
 MAX_CODE = 50_000  # characters
 # JSON may spend 12 characters on one.
@@ -97,6 +97,8 @@ class KnapsackCodeEnv(gym.Env[str, str]):
             **{"rules": "paper", "file_items": MAX_FILE_ITEMS, **dials},
             max_steps=settings.max_turns * settings.calls_per_turn + 2,  # never reached
         )
+        if self.dials.late_capacity or self.dials.reveal_first:
+            raise ValueError("the code environment takes neither late_capacity nor reveal_first")
         self._sandbox = Sandbox(settings.turn_seconds, settings.calls_per_turn)
         self._toolbox: Toolbox | None = None
         self.metadata = dict(self.metadata)
@@ -251,7 +253,7 @@ class KnapsackCodeEnv(gym.Env[str, str]):
         described = tools.descriptions(self.dials).items()
         return "\n".join(
             [
-                f"{GOAL} {known}",
+                f"{goal(self.dials)} {known}",
                 f"Each turn, write one block of Python; you have {settings.max_turns} turns. "
                 f"{variables} You see only what you print. A block may make "
                 f"{settings.calls_per_turn} tool calls, refused ones included:",

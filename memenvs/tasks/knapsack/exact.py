@@ -34,6 +34,23 @@ def best_items(weights: Sequence[int], values: Sequence[int], capacity: int) -> 
 
 
 @rule
+def greedy_value(weights: Array, values: Array, among: Array, capacity: int) -> int:
+    """The value of taking each item that fits, the densest first, and of equals the heaviest."""
+    left, total = among.copy(), 0
+    while left.any():
+        best = left.argmax()
+        for item in range(best + 1, len(left)):
+            lead = int(values[item]) * int(weights[best]) - int(values[best]) * int(weights[item])
+            if left[item] and (lead > 0 or (lead == 0 and weights[item] > weights[best])):
+                best = item
+        left[best] = False
+        if weights[best] <= capacity:
+            capacity -= int(weights[best])
+            total += int(values[best])
+    return total
+
+
+@rule
 def best_summary(
     weights: Array, values: Array, among: Array, capacity: int
 ) -> tuple[int, int, int]:

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import math
 
-from memenvs.engine import below, rule, uniform
-from memenvs.tasks.knapsack.exact import best_summary
+import numpy as np
+
+from memenvs.engine import Array, below, rule, uniform
+from memenvs.tasks.knapsack.exact import best_summary, greedy_value
 from memenvs.tasks.knapsack.state import Knapsack, KnapsackDials
 
 MAX_ATTEMPTS = 200  # the last is kept whatever it is like, where the published generator fails
@@ -28,19 +30,41 @@ def generate(state: Knapsack, dials: KnapsackDials) -> None:
         state.attempts = attempt
         state.count = _pick(state, dials.min_items, dials.max_items)
         # The published generator's first item is always allowed.
-        usable = 1 + _binomial(state, state.count - 1, share)
-        if usable < FEWEST_USABLE and attempt < MAX_ATTEMPTS:
+        usable = dials.fixed_usable or 1 + _binomial(state, state.count - 1, share)
+        if usable < FEWEST_USABLE and not dials.fixed_usable and attempt < MAX_ATTEMPTS:
             continue
         chosen, largest = _draw_usable(state, dials, usable)
-        if chosen >= FEWEST_CHOSEN and largest <= LARGEST_SHARE * state.optimum:
+        if dials.par > 0 and not set_par(state, dials, np.ones(usable, np.bool_)):
+            continue
+        varied = chosen >= FEWEST_CHOSEN and largest <= LARGEST_SHARE * state.optimum
+        if varied or dials.fixed_usable:
             break
     expected_items = state.capacity / ((dials.min_weight + dials.max_weight) / 2)
     wanted = math.ceil(max(1.5 * expected_items / share, 1.1 * chosen))
-    state.budget = state.first_budget = max(SMALLEST_BUDGET, min(state.count, wanted))
+    budget = max(SMALLEST_BUDGET, min(state.count, wanted))
+    state.budget = state.first_budget = state.count + dials.strict if dials.full_budget else budget
     state.label = _pick(state, 0, 2**52)
     state.item = -1
     _draw_classes(state, dials)
     _mix_in_the_rest(state, dials, usable)
+
+
+@rule
+def set_par(state: Knapsack, dials: KnapsackDials, among: Array) -> bool:
+    """Set the value that scores 0, always below the optimum. Can a greedy fill be beaten?"""
+    greedy = greedy_value(state.weights, state.values, among, state.capacity)
+    state.par_value[0] = max(0, min(int(dials.par * greedy), state.optimum - 1))
+    return greedy < state.optimum
+
+
+@rule
+def tied(dials: KnapsackDials, value: int, weight: int) -> int:
+    """Move a value towards the place in its range that the weight has in its own."""
+    if dials.correlation == 0:
+        return value
+    place = (weight - dials.min_weight) / max(1, dials.max_weight - dials.min_weight)
+    aim = dials.min_value + place * (dials.max_value - dials.min_value)
+    return int(value + dials.correlation * (aim - value) + 0.5)
 
 
 @rule
@@ -78,7 +102,8 @@ def _draw_usable(state: Knapsack, dials: KnapsackDials, usable: int) -> tuple[in
     for item in range(usable):
         weight, rest = _split(below(state, 1 << _BITS), dials.min_weight, dials.max_weight)
         weights[item] = weight
-        values[item], _ = _split(rest, dials.min_value, dials.max_value)
+        value, _ = _split(rest, dials.min_value, dials.max_value)
+        values[item] = tied(dials, value, weight)
         among[item] = True
         total += weight
         lightest = min(lightest, weight)
@@ -119,5 +144,6 @@ def _mix_in_the_rest(state: Knapsack, dials: KnapsackDials, usable: int) -> None
         rank, rest = _split(rest, allowed, last)
         weight, rest = _split(rest, dials.min_weight, dials.max_weight)
         value, _ = _split(rest, dials.min_value, dials.max_value)
+        value = tied(dials, value, weight)
         weights[item], values[item], classes[item] = weights[place], values[place], classes[place]
         weights[place], values[place], classes[place] = weight, value, order[rank]

@@ -1,4 +1,4 @@
-"""The reference players. All of them see observations only."""
+"""The solver and the memoryless policy. Both see observations only."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Solver:
 
     def __init__(self, dials: KnapsackDials) -> None:
         self.dials = dials
-        self.count = self.room = self.seen = 0
+        self.count = self.capacity = self.load = self.seen = 0
         self.candidates: dict[int, tuple[int, int, int]] = {}  # item -> class, weight, value
         self.allowed: list[int] | None = None
         self.plan: list[int] | None = None
@@ -50,8 +50,9 @@ class Solver:
 
     def note(self, observation: Observation) -> None:
         result, item = result_in(observation), item_in(observation)
+        self.capacity = amount_in(observation, CAPACITY) or self.capacity
         if result == Result.START:
-            self.count, self.room = amount_in(observation, COUNT), amount_in(observation, CAPACITY)
+            self.count = amount_in(observation, COUNT)
         elif result == Result.REVEALED:
             self.allowed = classes_in(observation)
         elif result == Result.INSPECTED:
@@ -60,7 +61,7 @@ class Solver:
                 weight, value = amount_in(observation, WEIGHT), amount_in(observation, VALUE)
                 self.candidates[item] = (class_in(observation), weight, value)
         elif result == Result.TAKEN and item in self.candidates:
-            self.room -= self.candidates.pop(item)[1]
+            self.load += self.candidates.pop(item)[1]
         elif result == Result.NOT_ALLOWED and item in self.candidates:
             refused = class_in(observation)
             self.candidates = {i: seen for i, seen in self.candidates.items() if seen[0] != refused}
@@ -70,50 +71,8 @@ class Solver:
         """The items to take, the most valuable for its weight first."""
         items = list(self.candidates)
         weights, values = ([self.candidates[item][k] for item in items] for k in (1, 2))
-        best = best_items(weights, values, self.room)
+        best = best_items(weights, values, self.capacity - self.load)
         return [items[k] for k in sorted(best, key=lambda k: weights[k] / values[k])]
-
-
-class OneBit(Solver):
-    """Keeps the allowed classes, but of each item only whether it looked worth taking."""
-
-    def choose(self) -> list[int]:
-        least = 0.8 * _usual_density(self.dials)
-        return [i for i, (_, weight, value) in self.candidates.items() if value >= least * weight]
-
-
-class BestFour(Solver):
-    """Keeps the four items with the most value for their weight, and takes each that fits."""
-
-    def note(self, observation: Observation) -> None:
-        super().note(observation)
-        if len(self.candidates) > 4:
-            del self.candidates[min(self.candidates, key=self._density)]
-
-    def choose(self) -> list[int]:
-        chosen, room = [], self.room
-        for item in sorted(self.candidates, key=self._density, reverse=True):
-            if (weight := self.candidates[item][1]) <= room:
-                chosen.append(item)
-                room -= weight
-        return chosen
-
-    def _density(self, item: int) -> float:
-        _, weight, value = self.candidates[item]
-        return value / weight
-
-
-class Blind:
-    """Inspects nothing and tries to take every item, which the strict rules refuse at once."""
-
-    def __init__(self, dials: KnapsackDials) -> None:
-        self.dials = dials
-
-    def act(self, observation: Observation) -> int:
-        result = result_in(observation)
-        item = 0 if result == Result.START else item_in(observation) + 1
-        done = result == Result.UNKNOWN_ITEM or item == self.dials.slots
-        return self.dials.finish_action if done else self.dials.slots + item
 
 
 def memoryless(observation: Observation, dials: KnapsackDials, random: np.random.Generator) -> int:
@@ -129,11 +88,15 @@ def _by_register(observation: Observation, dials: KnapsackDials) -> int:
     result, item = result_in(observation), item_in(observation)
     budget, size = amount_in(observation, BUDGET), dials.min_items
     codes = _codes(dials.classes, dials.allowed_classes, size)
+    if few := dials.allowed_items and 2 * size < dials.classes:  # too few to name single classes
+        codes = [tuple(range(first, dials.classes, size)) for first in range(size)]
     if result == Result.START and budget:
         return dials.reveal_action
     if result == Result.REVEALED and budget:
         allowed = set(classes_in(observation))
         code = next((k for k, classes in enumerate(codes) if allowed.issuperset(classes)), 0)
+        if few:
+            code = max(range(size), key=lambda k: len(allowed.intersection(codes[k])))
         return (code - (budget - 1)) % size
     if result == Result.TAKEN:
         return dials.slots + (item - 1) % size
@@ -146,6 +109,8 @@ def _by_register(observation: Observation, dials: KnapsackDials) -> int:
     # most of them, and the items passed over make good gambles, so it pays to wait longer.
     haste = 0.7 * max(1, dials.allowed_classes - 1)
     bar = dials.max_value * chances_left / (chances_left + haste)
+    if few:  # it pays to wait for the items that it will gamble on
+        bar = 0 if size - budget >= dials.fixed_usable else np.inf
     good = class_in(observation) in classes and amount_in(observation, VALUE) >= bar
     return dials.slots + item if good or not budget else (item + 1) % size
 
@@ -172,12 +137,12 @@ def _by_sweeps(observation: Observation, dials: KnapsackDials) -> int:
     result, item = result_in(observation), item_in(observation)
     if result == Result.INSPECTED:
         weight, value = amount_in(observation, WEIGHT), amount_in(observation, VALUE)
-        if value >= 1.1 * _usual_density(dials) * weight:
+        if value >= 1.1 * usual_density(dials) * weight:
             return dials.slots + item
     restart = result in (Result.START, Result.UNKNOWN_ITEM)
     following = 0 if restart else (item + 1) % dials.slots
     return following if amount_in(observation, BUDGET) else dials.slots + following
 
 
-def _usual_density(dials: KnapsackDials) -> float:
+def usual_density(dials: KnapsackDials) -> float:
     return (dials.min_value + dials.max_value) / (dials.min_weight + dials.max_weight)

@@ -30,7 +30,7 @@ HIDDEN_PER_ITEM = 7
 
 @rule
 def step(state: Knapsack, dials: KnapsackDials, action: int) -> tuple[float, int]:
-    held_before, inspected_before = state.held_value, state.inspected_count
+    gain_before, inspected_before = gain(state, dials, state.held_value), state.inspected_count
     state.item = -1
     if action == dials.finish_action:
         result, over = Result.FINISHED, True
@@ -43,10 +43,13 @@ def step(state: Knapsack, dials: KnapsackDials, action: int) -> tuple[float, int
         result, over = Result.TOO_LATE, True
     elif action == dials.reveal_action:
         result, over = reveal_classes(state), False
+    elif dials.strict and dials.reveal_first and not state.revealed and action < state.count:
+        result, over, state.item = Result.NO_BUDGET, True, action
     else:
         result, over = inspect(state, dials, action), False
     state.result = result.value
-    reward = (state.held_value - held_before) / max(1, state.optimum)
+    gained = gain(state, dials, state.held_value) - gain_before
+    reward = gained / max(1, gain(state, dials, state.optimum))
     # One call late, so that a critic can foresee it, but only by remembering the allowed classes.
     reward += dials.find_reward * min(1.0, state.found_value / dials.max_value)
     state.found_value = 0
@@ -109,8 +112,15 @@ def take(state: Knapsack, dials: KnapsackDials, item: int) -> Result:
 
 
 @rule
+def gain(state: Knapsack, dials: KnapsackDials, value: int) -> int:
+    """How much of a knapsack's value counts."""
+    return max(0, value - int(state.par_value[0])) if dials.par > 0 else value
+
+
+@rule
 def score(state: Knapsack, dials: KnapsackDials) -> float:
-    return state.held_value / state.optimum if state.optimum else 1.0
+    most = gain(state, dials, state.optimum)
+    return gain(state, dials, state.held_value) / most if most else 1.0
 
 
 @rule
@@ -130,11 +140,11 @@ def succeeded(state: Knapsack, dials: KnapsackDials) -> bool:
 def show_amount(out: Observation, dials: KnapsackDials, where: int, amount: int) -> None:
     """Once scaled for a network, and once exactly, as task files may pass the usual range."""
     if where <= COUNT:
-        usual = dials.max_items
+        usual = dials.top.max_items
     elif where <= LOAD:
-        usual = dials.usual_capacity
+        usual = dials.top.usual_capacity
     else:
-        usual = dials.max_weight if where == WEIGHT else dials.max_value
+        usual = dials.top.max_weight if where == WEIGHT else dials.top.max_value
     out[where] = min(1.0, amount / usual)
     out[where + 1] = amount / EXACT_SCALE
 
@@ -148,8 +158,10 @@ def observe(state: Knapsack, dials: KnapsackDials, out: Observation) -> None:
         out[ITEM + item] = MARK
     if result <= Result.LISTED:
         show_amount(out, dials, COUNT, state.count)
-    if result == Result.START:
+    seen_all = state.budget == 0 or state.inspected_count == state.count
+    if seen_all if dials.late_capacity else result == Result.START:
         show_amount(out, dials, CAPACITY, state.capacity)
+    if result == Result.START:
         if not dials.strict:
             for other in range(state.count):
                 out[CLASS_SET + int(state.item_classes[other])] = MARK
@@ -170,7 +182,7 @@ def observe(state: Knapsack, dials: KnapsackDials, out: Observation) -> None:
 
 @rule
 def reveal(state: Knapsack, dials: KnapsackDials, out: Observation) -> None:
-    out[0] = min(1.0, state.capacity / dials.usual_capacity)
+    out[0] = min(1.0, state.capacity / dials.top.usual_capacity)
     out[1] = state.load / max(1, state.capacity)
     out[2] = score(state, dials)
     for index in range(MAX_CLASSES):
@@ -182,8 +194,8 @@ def reveal(state: Knapsack, dials: KnapsackDials, out: Observation) -> None:
         out[start + 2] = state.allowed[state.item_classes[item]]
         # Half at the generator's maximum, and never cut off, so a task file's items stay distinct.
         weight, value = int(state.weights[item]), int(state.values[item])
-        out[start + 3] = weight / (weight + dials.max_weight)
-        out[start + 4] = value / (value + dials.max_value)
+        out[start + 3] = weight / (weight + dials.top.max_weight)
+        out[start + 4] = value / (value + dials.top.max_value)
         out[start + 5] = state.inspected[item]
         out[start + 6] = state.taken[item]
 
@@ -200,13 +212,13 @@ def mask(observation: Observation, dials: KnapsackDials, out: Array) -> None:
         may_take = not start
         may_finish = not (may_inspect and (start or inspected or revealed))  # nothing is held
         out[dials.reveal_action] = may_inspect and not revealed
-    slots = dials.slots
-    count = int(float(observation[COUNT + 1]) * EXACT_SCALE) if listed else slots
+    slots, most = dials.slots, dials.most_items
+    count = int(float(observation[COUNT + 1]) * EXACT_SCALE) if listed else most
     named, inspections, takes = observation[ITEM:], out[:slots], out[slots:]
     retry = inspected or observation[Result.NO_BUDGET.value] > 0
-    for item in range(min(count, slots)):  # repeating the last call is never useful
+    for item in range(min(count, most)):  # repeating the last call is never useful
         other = named[item] == 0
         inspections[item] = may_inspect & (other | (not retry))
         takes[item] = may_take & (other | retry)
     out[dials.finish_action] = may_finish
-    out[dials.list_action] = not listed and dials.min_items < slots
+    out[dials.list_action] = not listed and dials.min_items < most

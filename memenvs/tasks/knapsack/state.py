@@ -27,7 +27,7 @@ class Result(enum.IntEnum):
     TAKEN = 4
     FINISHED = 5
     UNKNOWN_ITEM = 6
-    NO_BUDGET = 7
+    NO_BUDGET = 7  # or, with `reveal_first`, none that may be spent yet
     ALREADY_TAKEN = 8
     NOT_INSPECTED = 9
     NOT_ALLOWED = 10
@@ -51,8 +51,8 @@ class KnapsackDials(Dials):
         "'strict' needs memory. 'paper' is as published, and barely does.",
         choices=("strict", "paper"),
     )
-    min_items: int = dial(25, "Fewest items.", low=5, high=200)
-    max_items: int = dial(40, "Most items.", low=5, high=200)
+    min_items: int = dial(25, "Fewest items.", low=2, high=200)
+    max_items: int = dial(40, "Most items.", low=2, high=200)
     classes: int = dial(15, "Classes that items are drawn from.", low=1, high=MAX_CLASSES)
     allowed_classes: int = dial(3, "Classes that may be taken.", low=1, high=MAX_CLASSES)
     min_weight: int = dial(5, "Lightest item.", low=1, high=200)
@@ -75,6 +75,18 @@ class KnapsackDials(Dials):
         low=0,
         high=MAX_FILE_ITEMS,
     )
+    allowed_items: int | None = dial(
+        None, "Items of the allowed classes. None draws the number, as published.", low=1, high=200
+    )
+    full_budget: bool = dial(False, "Give just enough inspections to reveal and to see every item.")
+    reveal_first: bool = dial(False, "Strict rules: inspecting before the reveal ends the episode.")
+    late_capacity: bool = dial(False, "Show the capacity only once no item is left to inspect.")
+    correlation: float = dial(
+        0.0, "The share of an item's value that is set by its weight.", low=0.0, high=1.0
+    )
+    par: float = dial(
+        0.0, "Only value beyond this share of a greedy fill's counts.", low=0.0, high=1.0
+    )
 
     def check(self) -> None:
         ranges = ("items", "weight", "value", "capacity_ratio")
@@ -83,15 +95,30 @@ class KnapsackDials(Dials):
             low, high = getattr(self, lower), getattr(self, upper)
             if low > high:
                 raise ValueError(f"{lower} must be at most {upper} ({high}), not {low}")
+        if self.fixed_usable > self.min_items:
+            raise ValueError(
+                f"allowed_items must be at most min_items ({self.min_items}), "
+                f"not {self.allowed_items}"
+            )
+        if self.allowed_classes == self.classes and 0 < self.fixed_usable < self.max_items:
+            raise ValueError("allowed_items leaves other items, so a class must be forbidden")
+
+    @derived
+    def fixed_usable(self) -> int:
+        return self.allowed_items or 0
 
     @derived
     def strict(self) -> bool:
         return self.rules == "strict"
 
     @derived
+    def most_items(self) -> int:
+        return max(self.max_items, self.file_items)
+
+    @derived
     def slots(self) -> int:
         """Action i inspects item i, and action slots + i takes it."""
-        return max(self.max_items, self.file_items)
+        return self.top.most_items
 
     @derived
     def finish_action(self) -> int:
@@ -110,6 +137,7 @@ class KnapsackDials(Dials):
     def usual_capacity(self) -> int:
         """A scale for capacities: about twice their mean."""
         usable = max(5.0, 1 + (self.max_items - 1) * self.allowed_classes / self.classes)
+        usable = self.allowed_items or usable
         return max(1, round(usable * (self.min_weight + self.max_weight) * self.max_capacity_ratio))
 
 
@@ -138,6 +166,7 @@ class Knapsack(State):
     taken: Array = array(lambda dials: dials.slots, np.bool_)
     allowed: Array = array(lambda dials: MAX_CLASSES, np.bool_)  # by class
     class_order: Array = array(lambda dials: MAX_CLASSES, np.int8)  # the generator's scratch
+    par_value: Array = array(lambda dials: int(dials.par > 0))  # that scores 0
 
 
 def action_names(dials: KnapsackDials) -> list[str]:

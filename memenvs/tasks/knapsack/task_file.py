@@ -15,6 +15,7 @@ from memenvs.engine.seeds import checked_seed
 from memenvs.registry import entry
 from memenvs.support.files import PathLike, read_json, write_json
 from memenvs.tasks.knapsack.exact import best_items
+from memenvs.tasks.knapsack.generator import set_par
 from memenvs.tasks.knapsack.state import (
     LETTERS,
     MAX_AMOUNT,
@@ -116,10 +117,10 @@ def generated_instance(state: Knapsack) -> Instance:
 def play_task(state: Knapsack, dials: KnapsackDials, source: Any) -> None:
     """The reset option "task": replace the generated task with this one."""
     task = read_task(source)
-    if len(task.items) > dials.slots:
+    if len(task.items) > dials.most_items:
         raise ValueError(
             f"the task has {len(task.items)} items and this environment has room for "
-            f"{dials.slots}; make it with file_items={len(task.items)}"
+            f"{dials.most_items}; make it with file_items={len(task.items)}"
         )
     names = sorted({*task.classes, *task.allowed})
     if set(names) <= set(LETTERS):
@@ -133,6 +134,8 @@ def play_task(state: Knapsack, dials: KnapsackDials, source: Any) -> None:
         state.allowed[names.index(name)] = True
     state.count, state.capacity, state.optimum = len(task.items), task.capacity, task.optimum
     state.budget = state.first_budget = task.budget
+    if dials.par:
+        set_par(state, dials, state.allowed[state.item_classes[: state.count]])
 
 
 def read_task(source: Any) -> Instance:

@@ -34,7 +34,7 @@ def descriptions(dials: KnapsackDials) -> dict[str, str]:
         tools["inspect"] = (
             "Show an item's class, value and weight. Costs one inspection every time. "
             "After the first take, inspecting or revealing ends the episode."
-        )
+        ) + " So does inspecting before the reveal." * dials.reveal_first
         tools["take_item"] = (
             "Put an item in the knapsack for good. It must have been inspected, be of an allowed "
             "class, fit and not be taken yet; otherwise the episode ends with what you hold."

@@ -14,11 +14,6 @@ from memenvs.tasks.knapsack import tools
 from memenvs.tasks.knapsack.rules import show_amount
 from memenvs.tasks.knapsack.state import LETTERS, KnapsackDials, Result
 
-GOAL = (
-    "Fill a knapsack with as much value as its capacity allows. Each item has a hidden class, "
-    "value and weight, and only some classes may be taken. You have a limited budget of "
-    "inspections. Your score is the value you hold over the best possible."
-)
 SENTENCES = {
     Result.START: "There are {count} items, item_0 to item_{last}. The capacity is {capacity}.",
     Result.LISTED: "There are {count} items, item_0 to item_{last}.",
@@ -38,6 +33,9 @@ SENTENCES = {
     Result.TOO_LATE: "You cannot inspect after taking an item.",
 }
 _NO_BUDGET_TO_REVEAL = "You have no inspection left to reveal the classes."
+_TOO_EARLY = "You cannot inspect item_{item} before you reveal the classes."
+_CAPACITY = " The knapsack's capacity is {capacity}."  # when it comes late
+_LATE_START = SENTENCES[Result.LISTED] + " You do not know the capacity yet."
 _OCCURRING = " The classes that occur are {letters}."
 _BUDGET = " Inspections left: {budget}."
 _AMOUNTS = {
@@ -49,13 +47,29 @@ _AMOUNTS = {
     "value": layout.VALUE,
 }
 _FORMS = [
-    (result, re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>[^.]*)", re.escape(sentence + _BUDGET))))
+    (result, re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>[^.]*)", re.escape(whole + _BUDGET))))
     for result, sentence in [
         *SENTENCES.items(),
-        (Result.START, SENTENCES[Result.START] + _OCCURRING),
+        (Result.START, _LATE_START),
         (Result.NO_BUDGET, _NO_BUDGET_TO_REVEAL),
+        (Result.NO_BUDGET, _TOO_EARLY),
     ]
+    for whole in (sentence, sentence + _OCCURRING * (result == Result.START), sentence + _CAPACITY)
+    if whole.count("{capacity}") < 2
 ]
+
+
+def goal(dials: KnapsackDials) -> str:
+    """What the player is to do, and how it is scored."""
+    par = (
+        f" Both count only as far as they pass {dials.par:.0%} of the value of a greedy fill, "
+        "which takes each allowed item that fits, the most valuable for its weight first."
+    )
+    return (
+        "Fill a knapsack with as much value as its capacity allows. Each item has a hidden class, "
+        "value and weight, and only some classes may be taken. You have a limited budget of "
+        "inspections. Your score is the value you hold over the best possible."
+    ) + par * (dials.par > 0)
 
 
 class KnapsackWords(Words[KnapsackDials]):
@@ -71,11 +85,13 @@ class KnapsackWords(Words[KnapsackDials]):
         }
         described = tools.descriptions(self.dials).items()
         lines = [f"- {commands[name]}: {description}" for name, description in described]
-        shown_once = "The capacity is shown at the start, and each result only once."
+        when = "after the last inspection" if self.dials.late_capacity else "at the start"
+        shown_once = f"The capacity is shown {when}, and each result only once."
         as_json = (
             'A JSON tool call also works: {"name": "inspect", "arguments": {"item_id": "item_3"}}'
         )
-        return "\n".join([f"{GOAL} {shown_once} Commands, one at a time:", *lines, as_json])
+        first = f"{goal(self.dials)} {shown_once} Commands, one at a time:"
+        return "\n".join([first, *lines, as_json])
 
     def reset_info(self) -> dict[str, Any]:
         return super().reset_info() | {"tools": tools.schemas(self.dials)}
@@ -83,11 +99,17 @@ class KnapsackWords(Words[KnapsackDials]):
     def describe(self, observation: Observation) -> str:
         result = layout.result_in(observation)
         sentence = SENTENCES[result]
+        if result == Result.NO_BUDGET and not observation[layout.ITEM :].any():
+            sentence = _NO_BUDGET_TO_REVEAL
+        elif result == Result.NO_BUDGET and observation[layout.BUDGET]:
+            sentence = _TOO_EARLY
+        amounts = {name: layout.amount_in(observation, where) for name, where in _AMOUNTS.items()}
+        if result == Result.START and self.dials.late_capacity and not amounts["capacity"]:
+            sentence = _LATE_START
+        elif amounts["capacity"] and "{capacity}" not in sentence:
+            sentence += _CAPACITY
         if result == Result.START and not self.dials.strict:
             sentence += _OCCURRING
-        elif result == Result.NO_BUDGET and not observation[layout.ITEM :].any():
-            sentence = _NO_BUDGET_TO_REVEAL
-        amounts = {name: layout.amount_in(observation, where) for name, where in _AMOUNTS.items()}
         return (sentence + _BUDGET).format(
             **amounts,
             last=amounts["count"] - 1,

@@ -240,6 +240,7 @@ def test_the_scripted_agents_in_both_runtimes(start, rules):
         ({"max_turn": 3}, "did you mean 'max_turns'"),
         ({"max_steps": 3}, "max_turns"),
         ({"view": "pixels"}, "only the view 'text'"),
+        ({"late_capacity": True}, "takes neither late_capacity"),
     ],
 )
 def test_a_wrong_dial_is_named(dials, cause):

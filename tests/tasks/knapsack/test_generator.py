@@ -66,3 +66,33 @@ def test_neither_place_nor_letter_tells_what_is_allowed():
 def test_dials_that_no_attempt_can_meet_still_give_a_task():
     for task, attempts, optimum in sample("-Easy", 5, min_items=5, max_items=5, classes=26):
         assert attempts == MAX_ATTEMPTS and task.optimum == optimum > 0
+
+
+@pytest.mark.parametrize(("rules", "spare"), [("strict", 1), ("paper", 0)])
+def test_the_allowed_items_can_be_counted_out_and_the_budget_can_cover_all(rules, spare):
+    dials = {"min_items": 2, "max_items": 6, "allowed_items": 2, "full_budget": True}
+    tasks = [task for task, *_ in sample("", 200, rules=rules, **dials)]
+    assert {(len(usable(task)), task.budget - len(task.items)) for task in tasks} == {(2, spare)}
+    assert len({letter for task in tasks for letter in task.allowed}) == 15
+
+
+def test_correlation_ties_the_value_of_every_item_to_its_weight():
+    def spread(correlation):
+        items = [
+            item for task, *_ in sample("", 20, correlation=correlation) for item in task.items
+        ]
+        return max(abs(item.value - (10 + 6 * (item.weight - 5))) for item in items)
+
+    assert spread(1.0) == 0 and 22 <= spread(0.7) <= 27 and spread(0.0) > 80
+
+
+def test_with_par_a_greedy_fill_can_always_be_beaten():
+    def beaten(task):
+        room, held = task.capacity, 0
+        for item in sorted(usable(task), key=lambda i: (-i.value / i.weight, -i.weight)):
+            if item.weight <= room:
+                room, held = room - item.weight, held + item.value
+        return held < task.optimum
+
+    assert all(beaten(task) for task, *_ in sample("", 100, par=1.0))
+    assert not all(beaten(task) for task, *_ in sample("", 100))

@@ -1,11 +1,13 @@
 import copy
 
+import gymnasium as gym
 import pytest
 
 import memenvs
 from tests.contract.support import plain
 from tests.tasks.knapsack.support import ID, ITEMS, last_step, record, started
 
+LADDER = "memenvs/OpaqueKnapsack-Ladder-v0"
 SPEND_ALL = "reveal, inspect 0, inspect 1, inspect 2, inspect 3"
 
 
@@ -114,6 +116,68 @@ def test_taking_blindly_does_well_under_the_published_rules_alone():
     assert memenvs.certify(ID, episodes=10).controls["blind"] == 0
 
 
-def test_ranges_must_be_in_order():
-    with pytest.raises(ValueError, match=r"allowed_classes must be at most classes \(2\)"):
-        started(classes=2)
+@pytest.mark.parametrize(
+    ("dials", "cause"),
+    [
+        ({"classes": 2}, r"allowed_classes must be at most classes \(2\)"),
+        ({"allowed_items": 26}, r"allowed_items must be at most min_items \(25\)"),
+        ({"allowed_items": 9, "classes": 3}, "a class must be forbidden"),
+    ],
+)
+def test_dials_must_agree(dials, cause):
+    with pytest.raises(ValueError, match=cause):
+        started(**dials)
+
+
+def test_with_reveal_first_an_early_inspection_ends_the_episode_and_shows_nothing():
+    text, _, terminated, _, info = last_step("list items, inspect 2", reveal_first=True)
+    assert text.startswith("You cannot inspect item_2 before you reveal")
+    assert terminated and info["score"] == 0
+    assert last_step("reveal, inspect 2, take 2", reveal_first=True)[1:3] == (50 / 90, False)
+
+
+@pytest.mark.parametrize("budget", [5, 9])  # it runs out, or every item is seen
+def test_a_late_capacity_shows_only_once_nothing_is_left_to_inspect(budget):
+    env, first, _ = started(record(budget=budget), late_capacity=True)
+    commands = ["reveal", *(f"inspect {item}" for item in range(min(5, budget - 1))), "take 2"]
+    texts = [first, *(env.step(command)[0] for command in commands)]
+    assert ["capacity is 10" in text for text in texts] == [False] * (len(texts) - 2) + [True] * 2
+    words = env.setup.words
+    assert [words.describe(words.read(text)) for text in texts] == texts
+
+
+# A greedy fill takes item 0, and then only item 3 fits: 80. The optimum is items 1 and 2: 100.
+TRAP = record([("A", 6, 66), ("A", 5, 50), ("B", 5, 50), ("B", 3, 14), ("C", 1, 99)])
+
+
+@pytest.mark.parametrize(
+    ("par", "takes", "rewards"),
+    [
+        (1.0, (0, 3), [0, 0]),
+        (1.0, (1, 2), [0, 1]),
+        (0.5, (0, 3), [26 / 60, 14 / 60]),
+        (0.5, (3, 1), [0, 24 / 60]),
+    ],
+)
+def test_only_value_beyond_par_is_paid_and_scored(par, takes, rewards):
+    env, *_ = started(TRAP, par=par)
+    for item in takes:
+        env.step(f"inspect {item}")
+    assert [env.step(f"take {item}")[1] for item in takes] == pytest.approx(rewards)
+    assert env.step("finish")[4]["score"] == pytest.approx(sum(rewards))
+
+
+def test_where_a_greedy_fill_is_the_optimum_par_leaves_it_the_whole_score():
+    commands = "inspect 2, inspect 3, take 2"
+    assert last_step(f"{commands}, finish", par=1.0)[4]["score"] == 0
+    assert last_step(f"{commands}, take 3, finish", par=1.0)[4]["score"] == 1
+
+
+def test_a_low_rung_has_only_its_own_items():
+    env = gym.make(LADDER, rung=0).unwrapped
+    env.reset(seed=0)
+    useful = env.step(env.dials.reveal_action)[4]["action_mask"].nonzero()[0]
+    names = [env.setup.action_names[action] for action in useful]
+    assert names == [f"{verb} item_{item}" for verb in ("inspect", "take") for item in (0, 1)]
+    with pytest.raises(ValueError, match="has 5 items and this environment has room for 2"):
+        env.reset(options={"task": record()})
