@@ -71,6 +71,8 @@ class LifelongEnv(PoolEnv):
     """
 
     _quick: TaskEnv | None = None  # plays the present task, if it is ours, without the stream
+    _task: int
+    _pinned: bool
 
     def __init__(
         self,

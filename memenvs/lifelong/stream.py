@@ -178,10 +178,17 @@ class Stream:
         ended = int(np.count_nonzero(flags[loops.ENDED]))
         return Transition(self.observations, rewards, flags, scores, ended)
 
-    def lone(self) -> tuple[int, TaskSlots, bool]:
-        """For a stream of one slot: its task, that task's pool, and whether it is pinned."""
+    def lone(self) -> tuple[int, TaskSlots | None, bool]:
+        """For a stream of one slot: its task, that task's pool, and whether it is pinned.
+
+        There is no pool under a scenario, which must see every episode.
+        """
         task = self.tasks.item()
-        return task, self._pools[task], self._pins.item() != FREE
+        return (
+            task,
+            self._pools[task] if self._assigned is None else None,
+            self._pins.item() != FREE,
+        )
 
     def begin_ended(self) -> Callable[[int], Any]:
         """As `Pool.begin_ended`."""

@@ -201,3 +201,21 @@ def test_a_worker_that_cannot_count_its_siblings_refuses():
     )
     with contextlib.closing(envs), pytest.raises(ValueError, match="copies=N"):
         envs.reset()
+
+
+@pytest.mark.parametrize(("suite", "view"), [("Mixed", "array"), ("Spatial", "pixels")])
+def test_one_life_plays_what_a_batch_of_one_does(suite, view):
+    given = {"steps_per_task": 60, "observe_task": view == "array", "masks": True, "view": view}
+    env = gym.make(f"memenvs/Lifelong{suite}-v0", **given)
+    envs = gym.make_vec(f"memenvs/Lifelong{suite}-v0", 1, autoreset_mode="SameStep", **given)
+    (seen, info), (batch, infos), tasks = env.reset(seed=3), envs.reset(seed=3), set()
+    for action in np.random.default_rng(0).integers(env.action_space.n, size=1500):
+        assert np.array_equal(seen, batch[0]) and info["task"] == infos["task"][0]
+        assert np.array_equal(info["action_mask"], infos["action_mask"][0])
+        tasks.add(info["task"])
+        seen, *outcome, info = env.step(action)
+        batch, *outcomes, infos = envs.step([action])
+        assert outcome == [each[0] for each in outcomes]
+        if "score" in info:
+            seen, info = env.reset()
+    assert len(tasks) > 1
