@@ -27,7 +27,8 @@ def _project(slot: Slot) -> bool:
     return True
 
 
-@numba.njit(fastmath={"reassoc"})  # any order of adding, so that it takes many numbers at once
+# Any order of adding, so that it takes many numbers at once.
+@numba.njit(fastmath={"reassoc"})  # type: ignore[untyped-decorator]
 def _dot(weights: Any, numbers: Any) -> Any:
     total = np.float32(0)
     for place in range(len(numbers)):

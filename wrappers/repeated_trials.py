@@ -225,9 +225,9 @@ class VectorRepeatedTrials(AnyVectorWrapper):
         """Reset these slots to their levels, and put their `info` in place of what was there."""
         trials, info = self._trials, select_info(info, ~chosen)
         for options, group in trials.by_options(chosen):
-            seeds = trials.levels.copy()
+            seeds: Any = trials.levels.copy()
             if not self._is_native:
-                seeds = np.where(group, seeds.astype(object), None).tolist()  # type: ignore[call-overload]
+                seeds = [int(s) if due else None for s, due in zip(seeds, group, strict=True)]
             before = self._kept()
             self._seen, first = self.env.reset(
                 seed=seeds, options={**options, "reset_mask": group.copy()}

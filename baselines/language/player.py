@@ -136,7 +136,7 @@ class Player:
 
     def _scripted(self, messages: Messages, **extras: Any) -> Any:
         game, reading = self._game, self._game.witness.reading
-        wording = self._episode and self._episode.wording
+        wording = self._episode.wording if self._episode else None
         by_memory = wording is None or messages[0]["content"] != wording.instructions
         if self._script == READER and reading is not None:
             if by_memory:

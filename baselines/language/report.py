@@ -237,7 +237,7 @@ def _usage(record: Record, instructions: str, watch: PromptWatch) -> collections
     """The tokens of a record that was paid for, and whatever went wrong with its call."""
     is_call = "finish_reason" in record  # and not a memory's own count
     by_memory = "memory" in (record["type"], record.get("by"))
-    usage = collections.Counter(record.get("adapted", ()))
+    usage = collections.Counter[str](record.get("adapted", ()))
     usage.update(
         calls=int(is_call),
         prompt_tokens=record["prompt_tokens"],

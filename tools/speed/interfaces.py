@@ -139,7 +139,7 @@ def views() -> Iterator[Row]:
 def array_wrappers() -> Iterator[Row]:
     theirs = importlib.import_module("popgym.wrappers").PreviousAction(gym.make(POPGYM).unwrapped)
     both = costs(stepping(wrappers.PreviousAction(make(MAZE))), stepping(theirs))
-    yield Row(f"PreviousAction, {_name(MAZE, 1)}", "POPGym under its own", *both, 0.67)
+    yield Row(f"PreviousAction, {_name(MAZE, 1)}", "POPGym under its own", both[0], both[1], 0.67)
     names = sorted(set(wrappers.vector.__all__) - {"TokenIds"})
     for env_id, size, name in itertools.product((MAZE, HOUSE), (1, 16, 1024), names):
         wrap = getattr(wrappers if size == 1 else wrappers.vector, name)
@@ -151,7 +151,8 @@ def array_wrappers() -> Iterator[Row]:
             yield Row(f"{what}, less NumPy's arithmetic", "bare", cost - own, plain, target)
             yield Row(what, "bare", cost, plain)
         else:
-            yield Row(what, "bare", *costs(ours, bare), target)
+            cost, plain = costs(ours, bare)
+            yield Row(what, "bare", cost, plain, target)
 
 
 def _arithmetic(name: str, envs: Any) -> Work:
@@ -170,7 +171,7 @@ def text_wrappers() -> Iterator[Row]:
     for env_id in MAZE, KITCHEN:
         names = Setup(env_id).action_names
         for size, wrap in (1, wrappers.TokenIds), (256, wrappers.vector.TokenIds):
-            ours, bare = wrap(make(env_id, size, "text")), make(env_id, size, "text")  # type: ignore[operator]
+            ours, bare = wrap(make(env_id, size, "text")), make(env_id, size, "text")
             both = costs(stepping(ours), stepping(bare, names))
             yield Row(f"TokenIds, {_name(env_id, size)}", "the text view", *both)
         for name in "History", "Scratchpad", "Notebook", "PrunableHistory":
@@ -207,7 +208,8 @@ def teams() -> Iterator[Row]:
     paths = "memenvs/LifelongPathfinding-v0"
     for env_id, dials in ("memenvs/CueRelay-v0", {}), (paths, {}), (paths, {"agents": 64}):
         what = f"AEC, {env_id.removeprefix('memenvs/')}, {Setup(env_id, dials).team_size} agents"
-        yield Row(what, "the parallel form", *costs(*_team_steps(env_id, dials)), 2)
+        turns, parallel = costs(*_team_steps(env_id, dials))
+        yield Row(what, "the parallel form", turns, parallel, 2)
 
 
 def _team_steps(env_id: str, dials: dict[str, int]) -> tuple[Work, Work]:
@@ -247,8 +249,8 @@ def lifelong() -> Iterator[Row]:
     for suite, size in itertools.product(("Spatial", "Skills", "Mixed"), (1, 16, 1024)):
         life = make(f"memenvs/Lifelong{suite}-v0", size, steps_per_task=10**9)
         task = life.unwrapped.suite.tasks[0]
-        both = costs(stepping(life), stepping(make(task.id, size, **task.dials)))
-        yield Row(f"{suite} x {size:,}", "its first task", *both, 3 if size == 1 else None)
+        cost, bare = costs(stepping(life), stepping(make(task.id, size, **task.dials)))
+        yield Row(f"{suite} x {size:,}", "its first task", cost, bare, 3 if size == 1 else None)
 
 
 def scoring() -> Iterator[Row]:
@@ -268,7 +270,7 @@ def datasets() -> Iterator[Row]:
         env_id, solver = f"memenvs/{name}", memenvs.solver(f"memenvs/{name}", view="array")
         play = functools.partial(memenvs.evaluate, solver, env_id, view="array", episodes=episodes)
         with tempfile.TemporaryDirectory() as out:
-            given = {"out": out, "view": view, "overwrite": True, "reference_episodes": 0}
+            given: Any = {"out": out, "view": view, "overwrite": True, "reference_episodes": 0}
             write = functools.partial(write_dataset, env_id, "solver", episodes, **given)
             steps, played = write().total_steps, episodes * play().mean_length
             cost, bare = (min(_seconds(work) for _ in range(3)) for work in (write, play))

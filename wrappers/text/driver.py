@@ -48,7 +48,8 @@ class Driver:
         """By the memory's own `stored`, or else of the strings that its attributes lead to."""
         if callable(getattr(self.memory, "stored", None)):
             return sum(map(len, self.call("stored", most_texts=10**9)))
-        seen, waiting, size = set(), [self.memory], 0
+        seen: set[int] = set()
+        waiting, size = [self.memory], 0
         while waiting and len(seen) < MOST_OBJECTS:
             if id(thing := waiting.pop()) in seen:
                 continue
