@@ -2,8 +2,10 @@
 
 try    Its players on a few tuning episodes of each rung. Takes episodes=, first= and players=a,b.
 store  Measure and store every rung's certificate.
-climb  PPO on the id that climbs, with tuning seeds. Takes seconds= (of CPU), top=, core=, seed=,
-       last=True to show the network its last action, and PPO's settings.
+start  The CPU seconds of PPO until half of the copies have left the lowest rung. Takes core=,
+       seed= and PPO's settings.
+climb  PPO's height on tuning episodes. Takes those, and steps=, top=, pace= and rule=, which is
+       alone (as the id climbs), together, upwards or mixed.
 speed  Steps a CPU second while it climbs, over those of its top rung. Takes num_envs=.
 """
 
@@ -18,18 +20,21 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+import memenvs
 from memenvs import registry
 from memenvs.baselines.results.ladders import study_of
 from memenvs.baselines.results.published import RESULTS, publish
 from memenvs.baselines.results.records import References, Results, Run
+from memenvs.engine.ladders import PACE
+from memenvs.engine.layout import RISE
 from memenvs.engine.players import player_names
 from memenvs.engine.setup import Setup, ladder
 from memenvs.evaluation.certificate import PLAYERS, reference_results
 from memenvs.evaluation.results import RUNG_EPISODES
 
 REPLAYED = 2  # the first episodes of each rung, which a test plays again
-PPO: dict[str, Any] = {"core": "gru", "seed": 100, "n_envs": 128, "n_epochs": 1, "gamma": 0.95}
-PPO |= {"gae_lambda": 0.8, "ent_coef": 0.02, "lr_decay": 0.3}
+PPO: dict[str, Any] = {"core": "gru", "seed": 100, "n_envs": 128, "n_epochs": 1, "gamma": 0.99}
+PPO |= {"gae_lambda": 0.7, "ent_coef": 0.03, "learning_rate": 0.006, "muon_scale": 0.3}
 
 
 def replay(rung: Setup, player: str) -> list[float]:
@@ -82,33 +87,51 @@ def store(env_id: str) -> None:
     publish(study_of(env_id), Results(runs))
 
 
-def climb(
-    env_id: str, seconds: float = 20, top: int | None = None, last: bool = False, **settings: Any
-) -> list[float]:
-    """The copies' mean rung after each tenth of the time."""
+def _learner(env_id: str, dials: Mapping[str, Any], settings: Mapping[str, Any]) -> tuple[Any, Any]:
+    """PPO, already compiled, and the batch that it plays."""
     import torch
 
     from memenvs.baselines import MemoryPPO, make_vec_env
-    from memenvs.wrappers.vector import PreviousAction
 
     torch.set_num_threads(1)
-    settings = PPO | settings
-    count = settings.pop("n_envs")
-    env: Any = make_vec_env(env_id, count, top=top)
-    batch = env.batch
-    if last:
-        env = gym.make_vec(env_id, count, view="array", autoreset_mode="SameStep", top=top)
-        env, batch = PreviousAction(env), env.unwrapped.batch
-    model = MemoryPPO(env, **settings)
-    model.learn(1)  # which compiles
-    began, rungs = time.process_time(), []
-    for tenth in range(1, 11):
-        while (spent := (time.process_time() - began) / seconds) < tenth / 10:
-            model.iterate(1 - spent)
-        rungs.append(float(batch.column("rung").mean()))
-    print(f"{env_id}, {model.num_timesteps / 1e6:.1f}M steps. Mean rung by tenths:", end=" ")
-    print(*(f"{rung:.1f}" for rung in rungs), "| copies:", np.bincount(batch.column("rung")))
-    return rungs
+    whole = PPO | dict(settings)
+    env: Any = make_vec_env(env_id, whole.pop("n_envs"), **dials)
+    return MemoryPPO(env, **whole).learn(1), env.batch
+
+
+def start(env_id: str, seconds: float = 90, **settings: Any) -> None:
+    model, batch = _learner(env_id, {}, settings)
+    began = time.process_time()
+    while (spent := time.process_time() - began) < seconds:
+        if (batch.column("rung") > 0).mean() >= 0.5:
+            break
+        model.iterate(1.0)
+    verdict = "rose" if spent < seconds else "had not risen"
+    print(f"{env_id} {verdict} after {spent:.1f} s, {model.num_timesteps:,} steps", flush=True)
+
+
+def climb(
+    env_id: str,
+    steps: int = 1_000_000,
+    top: int | None = None,
+    rule: str = "alone",
+    pace: float = PACE,
+    **settings: Any,
+) -> None:
+    model, batch = _learner(env_id, {"top": top}, settings)
+    batch.setup.layout.config.view(np.float64)[:, RISE] *= pace / PACE
+    heights, random = batch.column("rung height"), np.random.default_rng(0)
+    while model.num_timesteps < steps:
+        before = heights.copy()
+        model.iterate(1 - model.num_timesteps / steps)
+        heights[:] = {
+            "alone": heights,
+            "together": heights.mean(),
+            "upwards": np.maximum(heights, before),
+            "mixed": random.integers(batch.setup.top + 1, size=batch.size),
+        }[rule]
+    found = memenvs.evaluate(model, env_id, episodes=50, tuning=True, top=top)
+    print(f"{env_id} {rule} {pace}: height {found.height:.3f}", flush=True)
 
 
 def speed(env_id: str, num_envs: int = 256) -> None:
@@ -139,7 +162,8 @@ def speed(env_id: str, num_envs: int = 256) -> None:
 
 
 def main(command: str = "", name: str = "", *words: str) -> None:
-    commands: dict[str, Any] = {"try": try_out, "store": store, "climb": climb, "speed": speed}
+    commands: dict[str, Any] = {"try": try_out, "store": store, "start": start, "climb": climb}
+    commands["speed"] = speed
     if command not in commands or not name:
         sys.exit(__doc__)
     if (env_id := registry.ladder_id(registry.resolve(name))) is None:

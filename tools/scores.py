@@ -81,7 +81,7 @@ def main(names: list[str]) -> None:
         few: dict[str, Any] = {} if "" in again else first.get(env_id, {})
         episodes = TEAM_EPISODES if setup.team_shape else EPISODES
         found = completed(env_id, whole, episodes, again)
-        stored["scores"][env_id] = {"dials": whole.get("dials", setup.dial_values), **found}
+        stored["scores"][env_id] = {"dials": setup.dial_values | whole.get("dials", {}), **found}
         steps = setup.time_limit * math.prod(setup.team_shape)
         first[env_id] = completed(env_id, few, max(2, min(40, FIRST_STEPS // steps)), again)
         if (stored["scores"][env_id], first[env_id]) != (whole, few):

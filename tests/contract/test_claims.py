@@ -1,35 +1,22 @@
 """What the task pages say of cheap memories, played again on a few episodes."""
 
-import re
-
 import pytest
 
-from memenvs.cli.common import parse_settings
-from memenvs.engine.manual import sections
 from memenvs.engine.setup import Setup
 from memenvs.evaluation.certificate import reference_results
 from tests.contract.support import over
 from tests.render.support import variants
 
-MAP_CLAIM = r"At `(.*?)`, `memenvs certify` gives the solver ([\d.]+) and `no_map` ([\d.]+\d)"
+MAPS = ("solver", "no_map")
 INTRICATE = ("TreasureHunt", "Cooking", "Cleaning", "Fetch", "OpaqueKnapsack")
 
 
-@over(["memenvs/TreasureHunt-v0", "memenvs/Cooking-v0"])
-def test_a_map_decides_the_score_at_the_dials_on_the_page(env_id):
-    usual = Setup(env_id)
-    settings, *stated = re.search(
-        MAP_CLAIM, " ".join(sections(usual.task)["Notes"].split())
-    ).groups()
-    dials = parse_settings(settings.split(", "))
-    found = reference_results(env_id, dials, 60, players=("solver", "no_map"))
-    assert [one.score for one in found.values()] == pytest.approx([*map(float, stated)], abs=0.1)
-    assert found["solver"].score > found["no_map"].score + 0.2
-    assert (
-        usual.task.kind_at(Setup(env_id, dials).dials)
-        == "search"
-        != usual.task.kind_at(usual.dials)
-    )
+@over(["memenvs/TreasureHunt-Ladder-v0", "memenvs/Cooking-Ladder-v0"])
+def test_a_map_decides_the_score_on_the_top_rung(env_id):
+    top = Setup(env_id).rungs[-1]
+    solver, no_map = reference_results(env_id, top.dial_values, 5, players=MAPS).values()
+    assert solver.score > no_map.score + 0.4
+    assert top.task.kind_at(top.dials) == "search" != top.task.kind_at(top.task.dials())
 
 
 @over([f"memenvs/{name}-v0" for name in INTRICATE])

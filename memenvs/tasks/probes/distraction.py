@@ -21,6 +21,10 @@ Notes:
     Every colour is drawn evenly and independently. All questions look the same, so every
     memoryless policy scores one quarter. So does any player that sees only the last `delay` steps.
 
+    No gate is needed: `fading_sums` passes while float32 can hold its trace. Actions between
+    questions are free, so `last_action` keeps the cue in them. A network that is fed its last
+    action can therefore pass with no memory of its own.
+
 Source:
     After the flip-flop task (arXiv 2306.00946), with four values and a fixed gap.
 """
@@ -29,10 +33,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from memenvs.engine import Dials, Ladder, Observation, Part, below, dial, rule
+import numpy as np
+
+from memenvs.engine import Control, Dials, Ladder, Observation, Part, below, dial, rule
 from memenvs.engine.words import counted
+from memenvs.tasks.common import FadingSum
 from memenvs.tasks.probes import picture
-from memenvs.tasks.probes.controls import LAST_ITEM
+from memenvs.tasks.probes.controls import LAST_ITEM, last_action
 from memenvs.tasks.probes.quiz import (
     COLOUR,
     COLOURS,
@@ -91,6 +98,20 @@ class Solver:
         return self.cue if observation[-1] else 0
 
 
+class FadingCues:
+    """Adds up the marked colours in float32, and lets the sums fade."""
+
+    def __init__(self, dials: DistractionDials) -> None:
+        self.sums = FadingSum(0.8, np.zeros(VALUES, np.float32))
+
+    def act(self, observation: Observation) -> int:
+        return int(self.sums.add(observation[:VALUES] * observation[MARK]).argmax())
+
+
+def repeat_cue(observation: Observation, last: int) -> int:
+    return int(observation[:VALUES].argmax()) if observation[MARK] else last
+
+
 class DistractionWords(QuizWords[DistractionDials]):
     def explain(self) -> str:
         return (
@@ -125,7 +146,11 @@ TASK = probe(
     reset=reset,
     reveal=reveal,
     solver=Solver,
-    controls={"last_item": LAST_ITEM},
+    controls={
+        "last_item": LAST_ITEM,
+        "fading_sums": Control(FadingCues, "four sums of the marked colours, which fade by 0.8"),
+        "last_action": last_action(repeat_cue),
+    },
     words=DistractionWords,
     scene=picture.marked_cards("The cue"),
 )

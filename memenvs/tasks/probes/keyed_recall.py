@@ -23,6 +23,8 @@ Notes:
     of each other. So every memoryless policy scores one quarter, and nothing can be learnt by
     elimination.
 
+    Nothing has to be erased, so `plain_sums` passes. The probe asks for room and for binding.
+
 Source:
     After multi-query associative recall (arXiv 2312.04927). There values do not repeat, and key and
     value are always separate tokens, which a one-layer attention network cannot bind.
@@ -50,7 +52,7 @@ from memenvs.engine import (
 from memenvs.engine.words import counted
 from memenvs.tasks.common import deal
 from memenvs.tasks.probes import picture
-from memenvs.tasks.probes.controls import LAST_ITEM, Commonest
+from memenvs.tasks.probes.controls import LAST_ITEM, Commonest, FadingSums
 from memenvs.tasks.probes.quiz import (
     COLOUR,
     COLOURS,
@@ -187,6 +189,7 @@ TASK = probe(
     controls={
         "last_item": LAST_ITEM,
         "commonest": Control(Commonest, "how often each colour was shown"),
+        "plain_sums": Control(lambda dials: FadingSums(dials, 1), "a sum for each key and colour"),
     },
     words=RecallWords,
     scene=picture.BOXES,

@@ -27,6 +27,9 @@ Notes:
     is likelier to be empty than another, so one quarter is still a ceiling. A read that has no
     register to ask for then becomes a write.
 
+    Given a place for each key, one fixed decay does the replacing, as `fading_sums` and
+    `coarse_sums` show. So passing proves binding, and not selective erasing.
+
 Source:
     Ours. `stay` is after Room Ballet (arXiv 2402.15160), where long stays in one room flood a
     first-in, first-out memory. `erase` is after Multi Doors Keys (arXiv 2307.02064).
@@ -56,7 +59,7 @@ from memenvs.engine import (
 from memenvs.engine.words import counted
 from memenvs.tasks.common import deal
 from memenvs.tasks.probes import picture
-from memenvs.tasks.probes.controls import LAST_ITEM
+from memenvs.tasks.probes.controls import LAST_ITEM, FadingSums
 from memenvs.tasks.probes.keyed_recall import box_questions
 from memenvs.tasks.probes.quiz import (
     COLOUR,
@@ -255,6 +258,13 @@ TASK = probe(
         "last_item": LAST_ITEM,
         "never_overwrite": Control(NeverOverwrite, "the first colour of each register"),
         "commonest": Control(CommonestWritten, "how often each register got each colour"),
+        "fading_sums": Control(
+            lambda dials: FadingSums(dials, 0.6), "a sum for each key and colour, fading by 0.6"
+        ),
+        "coarse_sums": Control(
+            lambda dials: FadingSums(dials, 0.96, 0.01),
+            "the same, fading by 0.96 and unreadable below 0.01",
+        ),
     },
     words=OverwriteWords,
     scene=picture.BOXES,

@@ -20,6 +20,8 @@ Notes:
     The marked items stand at random places. Every colour is drawn evenly and independently, so
     every memoryless policy scores one quarter, and nothing can be learnt by elimination.
 
+    Two items need no list, as `both_ends` shows. The digits of one float32 hold twelve.
+
 Source:
     After the selective copying task of Mamba. There the other tokens are blanks; here they
     differ from the items only by the mark.
@@ -29,6 +31,8 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass
+
+import numpy as np
 
 from memenvs.engine import Control, Dials, Ladder, Observation, Part, below, dial, rule
 from memenvs.engine.words import counted
@@ -46,6 +50,7 @@ from memenvs.tasks.probes.quiz import (
     QuizWords,
     ask,
     doubling,
+    flags_of,
     is_question,
     probe,
     seen,
@@ -114,6 +119,29 @@ class Unordered(Solver):
         return super().act(observation)
 
 
+class OneNumber:
+    """Keeps the marked colours as the base-4 digits of one float32, and counts them."""
+
+    def __init__(self, dials: CopyDials) -> None:
+        self.number, self.count = np.float32(0), 0
+
+    def act(self, observation: Observation) -> int:
+        if observation[MARK] and self.count < 63:  # or it would overflow
+            self.number = self.number * np.float32(VALUES) + np.float32(flags_of(observation)[0])
+            self.count += 1
+        self.count = max(0, self.count - is_question(observation))
+        return int(int(self.number) // VALUES**self.count % VALUES)
+
+
+class BothEnds(Solver):
+    """Keeps the first marked colour and the latest."""
+
+    def act(self, observation: Observation) -> int:
+        if observation[MARK] and len(self.queue) == 2:
+            self.queue.pop()
+        return super().act(observation)
+
+
 class CopyWords(QuizWords[CopyDials]):
     def explain(self) -> str:
         return (
@@ -151,6 +179,8 @@ TASK = probe(
     controls={
         "last_item": LAST_ITEM,
         "unordered": Control(Unordered, "how often each colour was marked"),
+        "both_ends": Control(BothEnds, "the first marked colour and the latest"),
+        "one_number": Control(OneNumber, "the colours as digits of one float32, and a count"),
     },
     words=CopyWords,
     scene=picture.marked_cards("To give back"),

@@ -23,7 +23,8 @@ Notes:
     cups. So each cup is as likely as any other to a player that missed the first step, however
     many swaps it sees, and every memoryless policy scores one quarter.
 
-    An agent that is fed its last action can keep the ball's place there instead of in its memory.
+    An agent that is fed its last action can keep the ball's place there instead of in its memory,
+    as `last_action` does. Two swaps need no memory for order: `orderless` passes Easy.
 
 Source:
     After the word problems over permutation groups (arXiv 2404.08819). With no swaps and a
@@ -32,6 +33,7 @@ Source:
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -39,7 +41,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from memenvs.engine import Control, Dials, Ladder, Observation, Part, below, dial, rule
+from memenvs.engine import Array, Control, Dials, Ladder, Observation, Part, below, dial, rule
 from memenvs.engine.setup import Setup
 from memenvs.engine.words import counted
 from memenvs.render import style
@@ -47,7 +49,7 @@ from memenvs.render.blocks import FOG, Block, Board, Tile, cards, described
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import BRIGHT, Stencil
 from memenvs.tasks.probes import picture
-from memenvs.tasks.probes.controls import LastItem
+from memenvs.tasks.probes.controls import LastItem, last_action
 from memenvs.tasks.probes.quiz import (
     NOTHING,
     QUESTION,
@@ -131,6 +133,44 @@ class Solver:
         for flag in flags_of(observation):
             self.ball = flag if flag < CUPS else swapped(self.ball, flag - CUPS)
         return self.ball if is_question(observation) else 0
+
+
+class Orderless:
+    """Keeps the first cup, the latest swap and counts of the others, and names the likeliest cup.
+
+    Past `EXACT` counted swaps, which have too many orders to weigh, it names the first cup.
+    """
+
+    EXACT = 15
+
+    def __init__(self, dials: ShellDials) -> None:
+        self.first, self.counts = 0, [0] * len(SWAPS)
+
+    def act(self, observation: Observation) -> int:
+        ball = self.first
+        for flag in flags_of(observation):
+            if flag < CUPS:
+                self.first = flag
+            elif sum(self.counts) <= self.EXACT:
+                ball = swapped(int(_endings(*self.counts)[self.first].argmax()), flag - CUPS)
+                self.counts[flag - CUPS] += 1
+        return ball
+
+
+@functools.cache
+def _endings(*counts: int) -> Array:
+    """First cup, last cup -> the orders of these swaps that take the ball from one to the other."""
+    orders = np.eye(CUPS) * (not any(counts))
+    for last in np.flatnonzero(counts).tolist():
+        before = _endings(*(count - (swap == last) for swap, count in enumerate(counts)))
+        orders += before[:, [swapped(cup, last) for cup in range(CUPS)]]
+    return orders
+
+
+def point_at_ball(observation: Observation, last: int) -> int:
+    for flag in flags_of(observation):
+        last = flag if flag < CUPS else swapped(last, flag - CUPS)
+    return last
 
 
 class ShellWords(QuizWords[ShellDials]):
@@ -223,7 +263,11 @@ TASK = probe(
     reset=reset,
     reveal=reveal,
     solver=Solver,
-    controls={"first_cup": Control(LastItem, "where the ball began")},
+    controls={
+        "first_cup": Control(LastItem, "where the ball began"),
+        "orderless": Control(Orderless, "the first cup, the latest swap, and counts of the others"),
+        "last_action": last_action(point_at_ball),
+    },
     words=ShellWords,
     scene=Scene(_seen_cups, picture.stream(_swap, _ball), _cup_stencil),
 )

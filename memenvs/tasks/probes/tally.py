@@ -24,8 +24,10 @@ Notes:
     rounded down, are drawn without regard to the answer, and tell nothing about it.
 
     Questions are few because each one tells that the balance is small, and a run of them would
-    give it away. A counter that saturates or leaks fails on long streams. One that counts modulo 4
-    succeeds, as it must wherever there are four answers in a row.
+    give it away. A counter that saturates or leaks fast fails, but `leaks_slowly` all but passes
+    Hard, so no id proves an exact count. One that counts modulo 4 succeeds, as it must wherever
+    there are four answers in a row. `last_action` keeps that count in its free actions, so a
+    network that is fed its last action can pass with no memory of its own.
 
 Source:
     Ours. POPGym's CountRecall also asks for counts, but there they only rise.
@@ -59,6 +61,7 @@ from memenvs.render.blocks import FOG, Board, Tile, cards
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import BRIGHT, SMALLEST_SIDE, Stencil
 from memenvs.tasks.probes import picture
+from memenvs.tasks.probes.controls import last_action
 from memenvs.tasks.probes.quiz import (
     NOTHING,
     QUESTION,
@@ -185,6 +188,10 @@ class Solver:
         return max(LOWEST, min(round(self.balance), HIGHEST)) - LOWEST
 
 
+def count_aloud(observation: Observation, last: int) -> int:
+    return (last + sum(flag - LEVEL for flag in flags_of(observation))) % VALUES
+
+
 class TallyWords(QuizWords[TallyDials]):
     aliases: ClassVar[Mapping[str, str]] = {"wait": "-1", "+1": "1", "+2": "2"}
 
@@ -238,6 +245,8 @@ TASK = probe(
     controls={
         "saturates_at_three": Control(partial(Solver, limit=3), "a count from -3 to 3"),
         "leaks_a_tenth": Control(partial(Solver, keep=0.9), "a count that fades by a tenth a move"),
+        "leaks_slowly": Control(partial(Solver, keep=0.995), "a count that fades by 0.005 a move"),
+        "last_action": last_action(count_aloud, -LOWEST),
     },
     words=TallyWords,
     scene=Scene(picture.one_card(_move), picture.stream(_move, _balance), _move_stencil),

@@ -26,9 +26,9 @@ Notes:
     next key and note. The last key is golden and needs no note.
 
     These ids need no map: the time limit allows a tour of the house for every key. The control
-    `no_map` keeps the last note and its last move, and follows the wall. A map decides the score
-    with a longer chain in a hurry. At `rooms=25, keys=10, loops=8, max_steps=130`,
-    `memenvs certify` gives the solver 1.00 and `no_map` 0.44.
+    `no_map` keeps the last note and its last move, and follows the wall. A map decides the score on
+    the ladder's top rungs, which have a longer chain in a hurry. There it is not enough to know the
+    bearing of each locker, or to map each search afresh.
 
     The memoryless policy carries each note to a locker that is fixed beforehand, and reads it
     there. If it names another colour, the policy tries the first locker that it meets and does not
@@ -74,7 +74,7 @@ from memenvs.tasks.text.world import picture as house
 from memenvs.tasks.text.world.actions import conclude, perform, report
 from memenvs.tasks.text.world.columns import world_structure
 from memenvs.tasks.text.world.dials import ROOMS_HELP, WRITING, WorldDials
-from memenvs.tasks.text.world.explorer import RECENT, Explorer, RecentRooms, WallFollower, wander
+from memenvs.tasks.text.world.explorer import Explorer, WallFollower, part_maps, wander
 from memenvs.tasks.text.world.game import game
 from memenvs.tasks.text.world.prose import Story
 from memenvs.tasks.text.world.scene import Scene, decode
@@ -399,30 +399,28 @@ TASK = game(
     memoryless=memoryless,
     controls={
         "no_map": Control(NoMap, "the last note, and its last move"),
-        "recent_rooms": Control(
-            lambda dials: Solver(dials, RecentRooms(dials, RECENT)),
-            f"the last note, and a map of the last {RECENT} rooms",
-        ),
+        **part_maps(Solver, "the last note", Event.READ),
     },
     ladder=Ladder(
         "rooms, lockers, keys, loops, max_steps",
         [
-            (3, None, 2, 0, 11),
-            (4, 3, 2, 0, 16),
-            (4, None, 3, 0, 24),
-            (5, None, 3, 0, 36),
-            (7, None, 3, 0, 60),
+            (4, None, 3, 0, 32),
+            (5, None, 3, 0, 45),
+            (6, None, 3, 0, 60),
+            (7, None, 4, 0, 80),
             (9, None, 4, 0, 100),
             (12, None, 4, 0, None),
             (12, 12, 6, 2, 90),
             (14, 12, 8, 3, 95),
             (16, 12, 10, 4, 105),
-            (20, 12, 12, 6, 125),
-            (25, 12, 12, 8, 125),
-            (30, 12, 12, 10, 140),
-            (36, 12, 12, 12, 160),
+            (20, 12, 12, 6, 120),
+            (25, 12, 12, 8, 120),
+            (30, 12, 12, 10, 125),
+            (36, 12, 12, 12, 125),
+            (36, 12, 12, 15, 120),
+            (36, 12, 12, 18, 115),
         ],
-        mark=0.8,
+        mark=[0.75, 0.72, 0.7, *[0.65] * 9, *[0.62] * 3],
     ),
     story=STORY,
     scene=house.scene(truth),

@@ -166,19 +166,20 @@ def test_the_last_moves_of_a_long_tally_tell_nothing():
 
 
 @pytest.mark.parametrize(
-    ("name", "rung"),
+    ("name", "rung", "shortcuts"),
     [
-        ("Distraction", 4),
-        ("KeyedRecall", 4),
-        ("Overwrite", 2),
-        ("ShellGame", 4),
-        ("SelectiveCopy", 2),
-        ("Tally", 64),
+        ("Distraction", 4, {"fading_sums", "last_action"}),
+        ("KeyedRecall", 4, {"plain_sums"}),
+        ("Overwrite", 2, {"fading_sums", "coarse_sums"}),
+        ("ShellGame", 4, {"last_action"}),
+        ("SelectiveCopy", 2, {"both_ends", "one_number"}),
+        ("Tally", 64, {"leaks_slowly", "last_action"}),
     ],
 )
-def test_no_control_comes_near_the_solver_from_this_rung_up(name, rung):
+def test_only_the_controls_that_the_page_names_come_near_the_solver(name, rung, shortcuts):
     found = memenvs.certify(registry.resolve(name), 100, **{LADDERS[name][0]: rung})
-    assert found.solver == 1 and max(found.controls.values()) < 0.75
+    assert found.solver == 1
+    assert {control for control, score in found.controls.items() if score >= 0.75} == shortcuts
 
 
 @pytest.mark.parametrize(("name", "dial"), [("KeyedRecall", "pairs"), ("Overwrite", "registers")])

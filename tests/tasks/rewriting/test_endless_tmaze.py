@@ -100,3 +100,20 @@ def test_one_decaying_number_solves_it():
             return FORWARD if observation[0] < 1 else LEFT if self.trace > 0 else RIGHT
 
     assert np.isclose(memenvs.evaluate(Decaying(), ID, episodes=50).score, 1)
+
+
+def test_a_cancel_uncovers_the_sign_beneath_and_the_junction_names_the_colour_that_counts():
+    env = gym.make(ID, corridors=40, length=6, cues=3, depth=3, sign_chance=0.7)
+    observation, info = env.reset(seed=0)
+    piles, uncovered = {color: [] for color in range(3)}, 0
+    while "score" not in info:
+        position, left, right, cancel, *colors = observation.tolist()
+        pile, action = piles[colors.index(1)] if any(colors) else None, FORWARD
+        if left or right:
+            pile[:] = [*pile[-2:], cue(observation)]
+        elif cancel:
+            uncovered += pile.pop() != pile[-1]
+        elif position == 1:
+            action = pile[-1]
+        observation, *_, info = env.step(action)
+    assert info["score"] == 1 and uncovered > 10

@@ -105,3 +105,20 @@ def test_the_columns_name_the_line_and_the_truth():
     facts, ties = columns.state.split(observation).values()
     assert np.array_equal(facts.any(1), state.holds)
     assert np.array_equal(ties.any(1), state.parent != NONE)
+
+
+def test_with_sequels_a_fact_outlives_its_story_and_half_still_hold():
+    env = gym.make(ID, people=2, questions=30, sequel=3)
+    asked = [one for seed in range(10) for one in stories(env, seed)]
+    old = [
+        answer in VOID
+        for facts, question, _, answer in asked
+        if question.topic not in {fact.topic for _, fact in facts}
+    ]
+    assert len(old) > len(asked) / 3 and np.mean(old) == pytest.approx(0.5, abs=0.15)
+
+
+def test_without_decoys_a_real_change_always_voids():
+    env = gym.make(ID, people=1, topics=3, questions=40, decoys=0)
+    found = {(len(facts), answer in VOID) for facts, _, _, answer in stories(env, 0)}
+    assert found == {(3, False), (4, True)}

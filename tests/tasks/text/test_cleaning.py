@@ -95,3 +95,11 @@ def test_trial_and_error_wins_only_if_mistakes_are_allowed(dials, lowest, highes
                     break
         wins += game.info["won"]
     assert lowest <= wins <= highest
+
+
+def test_full_hands_take_nothing_more():
+    game = small(capacity=1)
+    game.type("take candle")
+    assert "take kettle" not in game.commands
+    game.type("take kettle")
+    assert game.reward == 0 and game.state.carried == 1

@@ -111,3 +111,15 @@ def test_splits_share_no_recipe_and_together_hold_every_one():
 def test_hands_too_small_for_the_meal_are_refused():
     with pytest.raises(ValueError, match=r"capacity must be at least ingredients \(3\)"):
         Game(COOKING, capacity=2)
+
+
+def test_each_further_meal_has_a_new_recipe_and_the_foods_back_on_their_shelves():
+    game = Game(COOKING, 0, rooms=4, ingredients=2, meals=3)
+    foods = slice(game.dials.foods)
+    shelves, recipe = game.state.thing_fixture[foods].tolist(), game.state.wanted.tolist()
+    game.type(game.solve(until=lambda command: command == "eat meal"))
+    assert not game.over and game.state.points == 8
+    assert game.state.thing_fixture[foods].tolist() == shelves and (game.state.done < 0).all()
+    assert game.state.wanted.tolist() != recipe
+    game.solve()
+    assert game.info["score"] == 1 and game.state.points == 24

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from memenvs.tasks.text.treasure_hunt import Solver
 from tests.tasks.text.support import HUNT, Game
 
 TO_THE_BLUE_LOCKER = ("take brass key", "south")
@@ -115,3 +116,28 @@ def test_trying_every_lock_wins_only_if_mistakes_are_allowed(mistakes, lowest, h
 def test_more_keys_than_rooms_are_refused():
     with pytest.raises(ValueError, match=r"keys must be at most rooms \(3\)"):
         Game(HUNT, rooms=3, keys=4)
+
+
+def test_a_low_rung_draws_its_lockers_and_rooms_from_the_whole_stock():
+    game, lockers, rooms = Game("memenvs/TreasureHunt-Ladder-v0", rung=0), set(), set()
+    for seed in range(100):
+        places = game.restart(seed).state.fixture_room.tolist()
+        present = {locker: room for locker, room in enumerate(places) if room >= 0}
+        assert len(present) == game.dials.rooms
+        lockers, rooms = lockers | {*present}, rooms | {*present.values()}
+    assert (len(lockers), len(rooms)) == (game.dials.top.lockers, game.dials.top.rooms)
+
+
+def test_in_a_hurry_the_solver_works_out_where_an_exit_leads():
+    game = Game(HUNT, 0, rooms=16, loops=9, keys=8, max_steps=200)
+    solver, walked = Solver(game.dials), set()
+    while not game.over:
+        action = solver.act(game.env.batch.look()[0])
+        before = game.state.room
+        game.type(game.env.setup.action_names[action])
+        walked.add(frozenset((before, game.state.room)))
+    ways = [
+        (a, way, b) for a, own in solver.map.leads_to.items() for way, b in own.items() if b >= 0
+    ]
+    assert all(game.state.neighbour[a, way] == b for a, way, b in ways)
+    assert {frozenset((a, b)) for a, _, b in ways} - walked

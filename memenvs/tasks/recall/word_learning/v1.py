@@ -23,6 +23,9 @@ Notes:
     What is left is to list the showings in the digits of a number, as `binary_digits` does until
     float32 runs out. `packed_table` lists only each word's first showing, which mostly fits. It
     reads single bits, and is a table of pairs in disguise. Easy needs only a few such bits.
+
+    An idle word gives itself away by coming back. So a few slots and a bit for each word go far, as
+    `3_slots` and `8_slots` show, until there are many more words than slots.
 """
 
 from __future__ import annotations

@@ -26,7 +26,9 @@ Notes:
 
     While jumps show colours, each cube has flags of its own, so nothing has to be erased. The
     control `moving_average` halves one sum of the observations on every step, and reads off each
-    cube's strongest row and column. It fails only with `show_colors` off.
+    cube's strongest row and column. It fails only with `show_colors` off, as on the ladder above
+    the default id. On the top rungs a cube waits so long to be named that a window of 64 steps
+    fails too. One of 128 steps closes most of the gap.
 
     With one phase and one cube, a memoryless player's only notepad is the cell that its first move
     reaches, so it wins at most when the cube starts next to it: (4 - 4/size) / (size^2 - 1). The
@@ -94,8 +96,10 @@ TASK = Task(
             (5, 3, 5, 0.3, False),
             (6, 4, 8, 0.3, False),
             (7, 5, 10, 0.3, False),
-            (7, 5, 14, 0.45, False),
-            (7, 6, 18, 0.6, False),
+            (7, 6, 18, 0.45, False),
+            (8, 7, 40, 0.6, False),
+            (8, 8, 44, 0.6, False),
+            (8, 8, 56, 0.75, False),
         ],
         mark=0.6,
     ),
@@ -141,6 +145,9 @@ TASK = Task(
         "moving_average": Control(MovingAverage, "one fading sum of the observations"),
         "last_16_steps": Control(
             lambda dials: LastSteps(dials, 16), "where the cubes began, and the last 16 steps"
+        ),
+        "last_64_steps": Control(
+            lambda dials: LastSteps(dials, 64), "where the cubes began, and the last 64 steps"
         ),
         "one_hop": Control(OneHop, "a map, but only each cube's first jump since it was collected"),
     },

@@ -6,7 +6,8 @@ Question:
 Observation:
     The position in the corridor over `length`, then "the cue is left" and "the cue is right".
     The cue shows only on a corridor's first cell. With `show_junction`, a fourth number is 1 at
-    the junction.
+    the junction. With `sign_chance`, later cells may carry signs too. Above a `depth` of 1 a flag
+    says "cancel", and with several `cues` there is a flag for each colour.
 
 Actions:
     Forward, left, right. A turn before the junction goes nowhere. When lengths vary and the
@@ -27,8 +28,12 @@ Notes:
     is at most (1 - 2^-n) / n. It reaches that when it can tell where junctions are.
 
     The control `moving_average` keeps a single number: it adds each cue as +1 or -1, halves the
-    sum on every step, and turns by its sign. So success here does not show selective forgetting.
-    Overwrite, a probe, asks for that.
+    sum on every step, and turns by its sign. So the three ids do not show selective forgetting.
+
+    The ladder does. Each colour has a pile of signs: a new one covers the last, and a cancel
+    uncovers it again. A junction names the colour whose top sign counts, and piles last from one
+    corridor to the next. On the top rungs that defeats fading sums, a window of 64 cells and piles
+    of two. A window of 128 cells, or piles of three, close about half of the gap.
 
 Source:
     Shchendrigin, Cherepanov, Kovalev and Panov, arXiv 2601.15086. Observation, actions, rewards
@@ -68,8 +73,9 @@ TASK = Task(
             (12, 8, 4, 3, 0.5),
             (16, 10, 4, 4, 0.5),
             (24, 12, 5, 4, 0.5),
-            (28, 14, 6, 5, 0.5),
-            (32, 16, 6, 6, 0.5),
+            (40, 14, 6, 5, 0.5),
+            (50, 16, 6, 6, 0.5),
+            (60, 16, 8, 6, 0.5),
         ],
         mark=0.65,
     ),
@@ -105,9 +111,10 @@ TASK = Task(
     controls={
         "never_overwrite": Control(players.NeverOverwrite, "the first cue of each colour"),
         "moving_average": Control(players.MovingAverage, "one fading sum of each colour's cues"),
+        "undoing": Control(players.Undoing, "such a sum, which a cancel takes one sign off"),
         "last_64_cells": Control(lambda dials: players.LastCells(dials, 64), "the last 64 cells"),
-        "last_5_signs": Control(
-            lambda dials: players.LastSigns(dials, 5), "the last five signs of each colour"
+        "last_8_signs": Control(
+            lambda dials: players.LastSigns(dials, 8), "the last eight signs of each colour"
         ),
         "two_deep": Control(
             lambda dials: players.Solver(dials, depth=2), "the top two signs of each colour"

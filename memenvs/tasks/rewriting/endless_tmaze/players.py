@@ -99,6 +99,17 @@ class MovingAverage(Walker):
         return Action.LEFT if self.traces[color].total > 0 else Action.RIGHT
 
 
+class Undoing(MovingAverage):
+    """Halves a colour's number only at its signs, and at a cancel takes one sign's worth off it."""
+
+    def note(self, seen: Sight) -> None:
+        trace = self.traces[seen.color]
+        if seen.sign == CANCEL:
+            trace.total -= np.sign(trace.total)
+        elif seen.sign:
+            trace.add(1 if seen.sign == Action.LEFT else -1)
+
+
 class LastCells(Walker):
     """Reasons perfectly, but only from the last few cells."""
 

@@ -36,6 +36,7 @@ from memenvs.tasks.rewriting.stale_facts.rules import (
     forget_all,
     mark,
     other_value,
+    rests_on,
     say,
     shown,
     state_fact,
@@ -51,6 +52,9 @@ class StoryDials(FactDials):
     distractors: float = dial(0.3, "Chance that a daydream follows a fact.", low=0, high=1)
     ties: float = dial(
         0.5, "Chance that a story's two ties form a chain. Needs 4 topics.", low=0, high=1
+    )
+    decoys: float = dial(
+        1.0, "Chance that a harmless change is real. Otherwise it is a daydream.", low=0, high=1
     )
     sequel: int = dial(
         0,
@@ -192,6 +196,21 @@ def ask(state: Stories, dials: StoryDials, slot: int) -> None:
 
 
 @rule
+def tell(state: Stories, dials: StoryDials, person: int) -> None:
+    place = state.told[person]
+    slot = state.slots[person, place]
+    may_be_dreamt = dials.decoys < 1 and place >= dials.topics
+    harmless = may_be_dreamt and not rests_on(state, state.subject[person], slot)
+    if harmless and not chance(state, dials.decoys):
+        say(state, DAYDREAM, slot, other_value(state, dials, state.latest[slot]))
+    else:
+        state_fact(state, dials, slot, state.supports[person, place])
+    state.told[person] += 1
+    if state.told[person] == dials.story_length:
+        state.due[person] = state.clock + 1 + between(state, dials.delay, 2 * dials.delay)
+
+
+@rule
 def speak(state: Stories, dials: StoryDials) -> None:
     """The question that is most overdue, or a daydream, or the next fact of somebody's story."""
     state.clock += 1
@@ -209,11 +228,7 @@ def speak(state: Stories, dials: StoryDials) -> None:
     elif teller == NONE or (state.kind == FACT and chance(state, dials.distractors)):
         say(state, DAYDREAM, below(state, len(state.latest)), below(state, dials.values))
     else:
-        place = state.told[teller]
-        state_fact(state, dials, state.slots[teller, place], state.supports[teller, place])
-        state.told[teller] += 1
-        if state.told[teller] == dials.story_length:
-            state.due[teller] = state.clock + 1 + between(state, dials.delay, 2 * dials.delay)
+        tell(state, dials, teller)
 
 
 @rule

@@ -17,6 +17,13 @@ Notes:
     `any_support` each understand one of the two shapes of story, and `no_values` understands both
     but forgets the values. Easy has three topics, so one tie and no chains, and needs only a few
     bits.
+
+    These ids need no table of facts. No fact outlives its story, so `last_three` solves them, and
+    so does a window of 24 steps, or 64 on Hard. With `sequel`, as high on the ladder, a question
+    may be on any tied fact, however old, and each story first retells other topics many times. On
+    the top rungs, windows of 64 steps or of 16 facts for each person fail. One of 256 steps, or of
+    24 facts for each person, closes most of the gap. `false_premises` raises the ceiling by a sixth
+    of its value.
 """
 
 from memenvs.engine import Control, Ladder
@@ -33,22 +40,24 @@ TASK = next_version(
         "Hard": FIRST.presets["Hard"],
     },
     ladder=Ladder(
-        "people, topics, values, questions, delay, distractors, ties, sequel, false_premises",
+        "people, topics, questions, delay, distractors, decoys, ties, sequel, false_premises",
         [
-            (1, 3, 2, 4, 1, 0.0, 0.5, 0, 0.0),
-            (1, 3, 4, 6, 2, 0.3, 0.5, 0, 0.0),
-            (1, 4, 4, 6, 1, 0.0, 0.0, 0, 0.0),
-            (1, 4, 4, 6, 2, 0.3, 0.5, 0, 0.0),
-            (2, 4, 4, 8, 3, 0.3, 0.5, 0, 0.0),
-            (3, 4, 4, 12, 5, 0.3, 0.5, 0, 0.0),
-            (3, 4, 4, 12, 5, 0.3, 0.5, 0, 0.5),
-            (3, 4, 4, 12, 5, 0.3, 0.5, 1, 0.5),
-            (3, 4, 4, 16, 5, 0.3, 0.6, 2, 0.5),
-            (3, 4, 4, 16, 5, 0.3, 0.6, 4, 0.5),
-            (4, 4, 4, 20, 5, 0.3, 0.6, 6, 0.5),
-            (5, 4, 4, 25, 5, 0.3, 0.6, 10, 0.5),
-            (5, 4, 4, 30, 5, 0.3, 0.6, 13, 0.5),
-            (6, 4, 4, 30, 5, 0.3, 0.6, 16, 0.5),
+            (1, 3, 4, 1, 0.0, 0.0, 0.5, 0, 0.0),
+            (1, 3, 6, 1, 0.0, 0.6, 0.5, 0, 0.0),
+            (1, 3, 6, 2, 0.3, 1.0, 0.5, 0, 0.0),
+            (1, 4, 6, 1, 0.0, 0.6, 0.5, 0, 0.0),
+            (1, 4, 6, 2, 0.3, 1.0, 0.5, 0, 0.0),
+            (2, 4, 8, 2, 0.3, 1.0, 0.5, 0, 0.0),
+            (3, 4, 12, 5, 0.3, 1.0, 0.5, 0, 0.0),
+            (3, 4, 12, 5, 0.3, 1.0, 0.5, 0, 0.5),
+            (3, 4, 12, 5, 0.3, 1.0, 0.5, 1, 0.5),
+            (3, 4, 16, 5, 0.3, 1.0, 0.6, 2, 0.5),
+            (3, 4, 16, 5, 0.3, 1.0, 0.6, 4, 0.5),
+            (4, 4, 20, 5, 0.3, 1.0, 0.6, 6, 0.5),
+            (4, 4, 20, 5, 0.3, 1.0, 0.6, 10, 0.5),
+            (5, 4, 25, 5, 0.3, 1.0, 0.6, 15, 0.5),
+            (6, 4, 30, 5, 0.3, 1.0, 0.6, 17, 0.5),
+            (6, 4, 30, 5, 0.3, 1.0, 0.6, 20, 0.5),
         ],
         mark=0.8,
     ),
@@ -69,8 +78,8 @@ TASK = next_version(
         "no_values": Control(players.NoValues, "every tie, but no value"),
         "last_24_steps": Control(lambda dials: players.LastSteps(dials, 24), "the last 24 steps"),
         "last_64_steps": Control(lambda dials: players.LastSteps(dials, 64), "the last 64 steps"),
-        "last_8_facts": Control(
-            lambda dials: players.LastFacts(dials, 8), "the last eight facts about each person"
+        "last_16_facts": Control(
+            lambda dials: players.LastFacts(dials, 16), "the last 16 facts about each person"
         ),
         "one_story": Control(players.LastFacts, "each person's facts since their last question"),
         "last_three": Control(players.LastThree, "the last three facts about each person"),

@@ -21,7 +21,8 @@ Reward:
 Ending:
     Won when every thing is at home. Lost on earning -1 more than `mistakes` times, which keeps
     trial and error from replacing the lists. Score is points over 2 x `misplaced`, and at least 0.
-    The time limit is 6 x (`rooms` + `misplaced`) + 2 x `containers` + 20 steps.
+    The time limit is 6 x (`rooms` + `misplaced`) + 2 x `containers` + 20 steps, and
+    2 x `rooms` more for each further trip that a `capacity` forces.
 
 Notes:
     A thing's home is any piece of furniture with equal chance, so common sense does not help. A
@@ -29,6 +30,8 @@ Notes:
 
     The control `last_list` forgets each list as it leaves the room. It lifts every misplaced thing,
     but can put one away only if it already holds it when it reads the list with its home.
+    On the ladder's top rungs it can carry one thing, so lifting earns next to nothing. Each thing
+    must go straight home, in a hurry, which takes the lists of other rooms and a map.
 
     The memoryless policy makes one sure move after each list. It often gets a second, by letting
     the first say which pair of things is misplaced: through the door or container that it shuts, or
@@ -50,8 +53,9 @@ from memenvs.tasks.text.cleaning.players import LastList, Solver, memoryless
 from memenvs.tasks.text.cleaning.rules import CleaningDials
 from memenvs.tasks.text.cleaning.words import STORY
 from memenvs.tasks.text.world.columns import world_structure
-from memenvs.tasks.text.world.explorer import RECENT, RecentRooms
+from memenvs.tasks.text.world.explorer import RECENT, part_maps
 from memenvs.tasks.text.world.game import game
+from memenvs.tasks.text.world.terms import Event
 
 TASK = game(
     name="Cleaning",
@@ -102,31 +106,30 @@ TASK = game(
             lambda dials: Solver(dials, lists=RECENT),
             f"the whole map, and the last {RECENT} lists",
         ),
-        "recent_rooms": Control(
-            lambda dials: Solver(dials, RecentRooms(dials, RECENT)),
-            f"every list, and a map of the last {RECENT} rooms",
-        ),
+        **part_maps(Solver, "every list", Event.PUT),
     },
     ladder=Ladder(
-        "rooms, loops, surfaces, containers, things, misplaced, mistakes, capacity, max_steps",
+        "rooms, loops, surfaces, containers, things, misplaced, mistakes, capacity, places, "
+        "max_steps",
         [
-            (1, 0, 2, 0, 2, 1, 0, None, None),
-            (1, 0, 2, 0, 3, 2, 0, None, None),
-            (1, 0, 3, 0, 4, 2, 0, None, None),
-            (2, 0, 4, 1, 6, 3, 1, None, None),
-            (3, 0, 6, 2, 10, 4, 1, None, None),
-            (4, 1, 9, 2, 15, 6, 2, None, None),
-            (6, 1, 13, 3, 22, 8, 2, None, None),
-            (9, 2, 18, 5, 33, 11, 2, None, None),
-            (9, 2, 18, 5, 33, 11, 2, 4, 140),
-            (11, 2, 18, 5, 33, 12, 2, 2, 130),
-            (13, 3, 22, 5, 33, 14, 2, 1, 150),
-            (16, 4, 28, 5, 33, 16, 2, 1, 160),
-            (20, 5, 32, 9, 33, 16, 2, 1, 170),
-            (20, 5, 32, 9, 33, 20, 2, 1, 195),
-            (20, 5, 32, 9, 33, 24, 2, 1, 215),
+            (1, 0, 2, 0, 2, 1, 0, None, 1, None),
+            (1, 0, 2, 0, 3, 2, 0, None, 1, None),
+            (1, 0, 3, 0, 4, 2, 0, None, 1, None),
+            (2, 0, 4, 1, 6, 3, 1, None, 1, None),
+            (3, 0, 6, 2, 10, 4, 1, None, 1, None),
+            (4, 1, 9, 2, 15, 6, 2, None, 1, None),
+            (6, 1, 13, 3, 22, 8, 2, None, 1, None),
+            (9, 2, 18, 5, 33, 11, 2, None, 1, None),
+            (9, 2, 18, 5, 33, 11, 2, 4, 1, 140),
+            (11, 2, 18, 5, 33, 12, 2, 2, 1, 130),
+            (14, 3, 18, 5, 33, 14, 2, 1, 3, 150),
+            (20, 4, 18, 5, 33, 16, 2, 1, 3, 175),
+            (27, 4, 18, 5, 33, 18, 2, 1, 3, 215),
+            (36, 5, 18, 5, 33, 20, 2, 1, 3, 255),
+            (36, 5, 18, 5, 33, 24, 2, 1, 3, 280),
+            (36, 5, 18, 5, 33, 28, 2, 1, 3, 305),
         ],
-        mark=0.7,
+        mark=[*[0.7] * 12, *[0.65] * 4],
     ),
     story=STORY,
     scene="memenvs.tasks.text.cleaning.picture:SCENE",

@@ -125,7 +125,7 @@ def _before_reading(scene: Scene, dials: CleaningDials, random: np.random.Genera
     if scene.closed:
         return Command(Verb.OPEN, scene.closed[0])
     in_sight = _in_sight(scene, dials)
-    worth_lifting = 2 * dials.misplaced > dials.things and len(scene.held) < dials.hands
+    worth_lifting = _lifts_unread(dials) and len(scene.held) < dials.hands
     if worth_lifting and in_sight and scene.event != Event.PUT:
         return Command(Verb.TAKE, pick(in_sight, random))
     if scene.closed_doors and len(in_sight) > 1:
@@ -180,10 +180,16 @@ def _named(place: int, in_sight: list[int]) -> int | None:
     return in_sight[place] if place < len(in_sight) - 1 else None
 
 
+def _lifts_unread(dials: CleaningDials) -> bool:
+    """Whether most things are misplaced, and one wrong guess does not end the game."""
+    safe = dials.mistakes > 0 or dials.misplaced == dials.things
+    return safe and 2 * dials.misplaced > dials.things
+
+
 def _uses_ring(dials: CleaningDials) -> bool:
     """With two or more strays in sight, there is a pair in the ring, or else one outside it."""
     read_once = dials.rooms == 1 and not dials.rereadable
-    return read_once and dials.misplaced >= 2 and 2 * dials.misplaced <= dials.things
+    return read_once and dials.misplaced >= 2 and not _lifts_unread(dials)
 
 
 def _ring(scene: Scene, dials: CleaningDials) -> dict[int, int]:

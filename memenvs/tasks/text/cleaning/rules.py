@@ -43,6 +43,9 @@ class CleaningDials(WorldDials):
     misplaced: int = dial(11, "Things that start away from home.", low=1, high=48)
     mistakes: int = dial(2, "Moves that may cost a point without losing.", low=0, high=1000)
     capacity: int | None = dial(None, CAPACITY_HELP, low=1, high=48)
+    places: int = dial(
+        1, "The fewest places for furniture that a room's arrays have.", low=1, high=44
+    )
 
     def check(self) -> None:
         if self.misplaced > self.things:
@@ -64,7 +67,7 @@ class CleaningDials(WorldDials):
             for index, thing in enumerate(things)
             for target, home in enumerate(fixtures)
         ]
-        slots = -(-len(fixtures) // self.rooms)
+        slots = max(self.places, -(-len(fixtures) // self.rooms))
         return Stock(
             rooms=rooms,
             fixtures=tuple(fixtures),

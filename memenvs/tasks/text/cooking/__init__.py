@@ -22,13 +22,15 @@ Reward:
 Ending:
     Won on eating the meal. Lost on giving an ingredient the wrong cut or heat, and on preparing
     the meal from the wrong foods. Score is points over 3 x `ingredients` + 2. The time limit is
-    `rooms` x (`ingredients` + 7) + 6 x `ingredients` + 12 steps.
+    `rooms` x (`ingredients` + 7) + 6 x `ingredients` + 12 steps. With several `meals`, both are
+    for each meal, and the last one wins.
 
 Notes:
     These ids need no map, and no memory of where things were. The control `no_map` keeps the recipe
     and its last move, follows the wall, and does what it can in each room. A map decides the score
-    when full hands force second trips in a hurry. At `rooms=12, loops=6, doors=1.0, ingredients=4,
-    capacity=4, max_steps=65`, `memenvs certify` gives the solver 0.97 and `no_map` 0.64.
+    on the ladder's top rungs, which ask for many `meals` in a hurry. After each one a new recipe is
+    pinned up, and every food is back where it first lay. There it is not enough to know the bearing
+    of each food, or to map the house afresh for each meal.
 
     The memoryless policy lifts every food that it finds, since that risks nothing. It reads the
     recipe with full hands and picks the best of some fixed plans. The plan's first job stays in
@@ -54,9 +56,9 @@ from memenvs.tasks.text.cooking.players import NoMap, Solver, memoryless
 from memenvs.tasks.text.cooking.rules import BACKYARD, KITCHEN, CookingDials
 from memenvs.tasks.text.cooking.words import STORY
 from memenvs.tasks.text.world.columns import world_structure
-from memenvs.tasks.text.world.explorer import RECENT, RecentRooms
+from memenvs.tasks.text.world.explorer import part_maps
 from memenvs.tasks.text.world.game import game
-from memenvs.tasks.text.world.terms import METHODS
+from memenvs.tasks.text.world.terms import METHODS, Event
 
 TASK = game(
     name="Cooking",
@@ -87,16 +89,14 @@ TASK = game(
     memoryless=memoryless,
     controls={
         "no_map": Control(NoMap, "the recipe, and its last move"),
-        "recent_rooms": Control(
-            lambda dials: Solver(dials, RecentRooms(dials, RECENT, (KITCHEN, BACKYARD))),
-            f"the recipe, a map of the last {RECENT} rooms, and the bearings of the kitchen and "
-            "the backyard",
+        **part_maps(
+            Solver, "the recipe, the bearings of the appliances", Event.ATE, (KITCHEN, BACKYARD)
         ),
     },
     ladder=Ladder(
         "rooms, loops, doors, ingredients, distractors, capacity, meals, max_steps",
         [
-            (1, 0, 0.0, 1, 2, 2, 1, None),
+            (1, 0, 0.0, 2, 0, 3, 1, None),
             (1, 0, 0.0, 2, 1, 3, 1, None),
             (2, 0, 0.0, 2, 2, 4, 1, None),
             (3, 0, 0.3, 2, 3, 5, 1, None),
@@ -107,12 +107,13 @@ TASK = game(
             (9, 1, 0.3, 3, 7, 5, 2, 120),
             (12, 2, 0.3, 3, 7, 5, 3, 140),
             (16, 4, 0.3, 3, 7, 5, 4, 160),
-            (20, 5, 0.3, 3, 7, 5, 5, 190),
-            (25, 6, 0.3, 3, 7, 5, 6, 220),
-            (25, 6, 0.3, 3, 7, 5, 8, 270),
-            (25, 6, 0.3, 3, 7, 5, 10, 320),
+            (22, 5, 0.3, 3, 7, 5, 6, 215),
+            (29, 5, 0.3, 2, 8, 5, 10, 290),
+            (36, 5, 0.3, 2, 8, 5, 16, 450),
+            (36, 5, 0.3, 2, 8, 5, 18, 490),
+            (36, 5, 0.3, 2, 8, 5, 20, 530),
         ],
-        mark=0.7,
+        mark=[*[0.7] * 11, *[0.64] * 5],
     ),
     story=STORY,
     scene="memenvs.tasks.text.cooking.picture:SCENE",

@@ -76,6 +76,17 @@ STORAGE = (
     Named("dresser", Kind.CONTAINER),
     Named("stool", Kind.SURFACE),
     Named("mantelpiece", Kind.SURFACE),
+    Named("bureau", Kind.CONTAINER),
+    Named("easel", Kind.SURFACE),
+    Named("coffer", Kind.CONTAINER),
+    Named("ledge", Kind.SURFACE),
+    Named("basket", Kind.CONTAINER),
+    Named("lectern", Kind.SURFACE),
+    Named("barrel", Kind.CONTAINER),
+    Named("pedestal", Kind.SURFACE),
+    Named("cabinet", Kind.CONTAINER),
+    Named("trestle", Kind.SURFACE),
+    Named("card table", Kind.SURFACE),
 )
 # A recipe's checksum, from 0 to 8, decides its split: the first value and how many follow.
 _CHECKSUMS = ((0, 5), (5, 2), (7, 2))

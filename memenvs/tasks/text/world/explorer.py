@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
 import numpy as np
 
-from memenvs.engine import Observation
+from memenvs.engine import Control, Observation
+from memenvs.engine.task import Player
 from memenvs.tasks.text.world.dials import WorldDials
 from memenvs.tasks.text.world.scene import Scene, decode
 from memenvs.tasks.text.world.terms import NOTHING, Event, Verb
 
-RECENT = 6  # the rooms that a `recent_rooms` control keeps
-STRAYING = 0.25  # how often it leaves the wall, lest it go round in a circle for ever
+RECENT = 6  # the rooms, or lists, that a control keeps
+STRAYING = 0.4  # how often it leaves the wall, lest it go round in a circle for ever
 
 
 class Explorer:
@@ -25,21 +27,37 @@ class Explorer:
         self.leads_to: dict[int, dict[int, int]] = {}  # room -> direction -> room, or NOTHING
         self.fixture_room: dict[int, int] = {}
         self.thing_room: dict[int, int] = {}  # where it was last seen lying
+        self.places: dict[int, complex] = {}  # by counting moves; the room last seen comes last
+        self.place, self.facing = 0j, 0
         self._heading = NOTHING
 
     def see(self, observation: Observation) -> Scene:
         """Take in the next observation."""
         scene = decode(observation, self.dials)
+        if scene.event == Event.ENTERED and self._heading != NOTHING:
+            self.place, self.facing = self.place + 1j**self._heading, self._heading
+        is_new = self.places.pop(scene.room, None) is None
+        self.places[scene.room] = self.place
         ways = self.leads_to.setdefault(scene.room, dict.fromkeys(scene.exits, NOTHING))
         if scene.event == Event.ENTERED and scene.room != self.scene.room:
             back = (self._heading + 2) % 4
             if self._heading != NOTHING and back in ways:  # a wrapper may have changed the move
                 self.leads_to[self.scene.room][self._heading] = scene.room
                 ways[back] = self.scene.room
+        if is_new and self.dials.max_steps:
+            self._join_neighbours(scene.room)
         self.fixture_room |= dict.fromkeys(scene.fixtures, scene.room)
         self.thing_room |= dict.fromkeys(scene.lying, scene.room)
         self.scene, self._heading = scene, NOTHING
         return scene
+
+    def _join_neighbours(self, here: int) -> None:
+        """In a hurry, work out which exits lead to known rooms, and save trying them."""
+        rooms = {place: room for room, place in self.places.items()}
+        for way in self.leads_to[here]:
+            beyond, back = rooms.get(self.place + 1j**way), (way + 2) % 4
+            if beyond is not None and self.leads_to[beyond].get(back) == NOTHING:
+                self.leads_to[here][way], self.leads_to[beyond][back] = beyond, here
 
     def follow(self, action: int) -> None:
         """Another action was played than the one that was chosen."""
@@ -72,25 +90,26 @@ class RecentRooms(Explorer):
     """A map of the last few rooms only, and the bearing of each landmark that it has met.
 
     It counts its moves, and so can tell which exits lead to a room that it knows, and shun them.
+    At the event `until`, it forgets every room but the one that it is in.
     """
 
-    def __init__(self, dials: WorldDials, size: int, landmarks: Collection[int] = ()) -> None:
+    def __init__(
+        self,
+        dials: WorldDials,
+        size: int,
+        landmarks: Collection[int] = (),
+        until: Event | None = None,
+    ) -> None:
         super().__init__(dials)
-        self.size, self.landmarks = size, landmarks
-        self.places: dict[int, complex] = {}  # of the recent rooms, the oldest first
+        self.size, self.landmarks, self.until = size, landmarks, until
         self.bearings: dict[int, complex] = {}
-        self.place, self.facing = 0j, 0
         self.random = np.random.default_rng(0)
 
     def see(self, observation: Observation) -> Scene:
-        heading, scene = self._heading, super().see(observation)
-        if scene.event == Event.ENTERED and heading != NOTHING:
-            self.place, self.facing = self.place + 1j**heading, heading
-        self.places.pop(scene.room, None)
-        self.places[scene.room] = self.place
+        scene = super().see(observation)
         if scene.room in self.landmarks:
             self.bearings[scene.room] = self.place
-        if len(self.places) > self.size:
+        while len(self.places) > (1 if scene.event == self.until else self.size):
             oldest = next(iter(self.places))
             del self.places[oldest], self.leads_to[oldest]
             for ways in self.leads_to.values():
@@ -116,6 +135,30 @@ class RecentRooms(Explorer):
         if self._heading == NOTHING:
             self._heading = min(scene.exits, key=cost)
         return leave(scene, self.dials, self._heading)
+
+
+def part_maps(
+    solver: Callable[[Any, Explorer], Player],
+    kept: str,
+    trip_ends: Event,
+    landmarks: Collection[int] = (),
+) -> dict[str, Control]:
+    """A game's solver with less than a map. It still has what `kept` says, and the landmarks."""
+    recent = f"a map of the last {RECENT} rooms"
+    return {
+        "recent_rooms": Control(
+            lambda dials: solver(dials, RecentRooms(dials, RECENT, landmarks)),
+            f"{kept}, and {recent}",
+        ),
+        "bearings": Control(
+            lambda dials: solver(dials, RecentRooms(dials, RECENT, range(dials.top.rooms))),
+            f"{kept}, {recent}, and the bearing of everything that it has seen",
+        ),
+        "one_trip": Control(
+            lambda dials: solver(dials, RecentRooms(dials, dials.rooms, landmarks, trip_ends)),
+            f"{kept}, and a map of the present trip",
+        ),
+    }
 
 
 class WallFollower:
