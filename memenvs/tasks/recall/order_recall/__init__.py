@@ -27,7 +27,8 @@ Notes:
 
     The control `fading_trace` keeps one decaying number per symbol. That is enough when segments
     are single symbols, as in Easy, and not when they share symbols. The control `last_4_segments`
-    keeps those and nothing older.
+    keeps those and nothing older. On the default id every question has a segment near an end, so
+    `both_ends` solves it. Hard and the ladder's top rungs defeat all of these.
 
 Source:
     Inspired by SORT, the sequence order recall task of arXiv 2410.08133, which asks this of

@@ -27,8 +27,8 @@ Notes:
     While jumps show colours, each cube has flags of its own, so nothing has to be erased. The
     control `moving_average` halves one sum of the observations on every step, and reads off each
     cube's strongest row and column. It fails only with `show_colors` off, as on the ladder above
-    the default id. On the top rungs a cube waits so long to be named that a window of 64 steps
-    fails too. One of 128 steps closes most of the gap.
+    the default id. On the top rungs a cube waits so long to be named that a window of 64 steps,
+    which solves Hard, fails too. One of 128 steps closes most of the gap.
 
     With one phase and one cube, a memoryless player's only notepad is the cell that its first move
     reaches, so it wins at most when the cube starts next to it: (4 - 4/size) / (size^2 - 1). The
