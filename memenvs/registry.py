@@ -67,6 +67,7 @@ _LADDERS = {
     "WordLearning": [1],
     "OrderRecall": [0],
     "RepeatingBandit": [0],
+    "ScavengerMaze": [1],
 }
 STORED_RUNGS = "memenvs.baselines.results.ladders:stored_certificates"  # of those ladders
 _LIFELONG_SUITES = ("Spatial", "Object", "Goal", "Mixed", "Skills")

@@ -4,7 +4,7 @@ import pytest
 import memenvs
 from memenvs.engine.players import ReferenceAgent
 from memenvs.engine.setup import Setup
-from memenvs.tasks.recall.scavenger_maze.controls import Homing, Routes
+from memenvs.tasks.recall.scavenger_maze.controls import Homing, Routes, Trail, TripMap
 from memenvs.tasks.recall.scavenger_maze.players import DOWN, LEFT, RIGHT, UP
 from memenvs.tasks.recall.scavenger_maze.rules import FIRST_OBJECT, FLOOR, WALL
 from tests.tasks.recall.support import assert_hidden, started
@@ -156,6 +156,36 @@ def test_homing_knows_where_things_lie_and_routes_lead_to_their_objects(compass)
         assert info["score"] > 0.1
     for thing, place in homing.places.items():
         assert start + place.real + side * place.imag == state.places[thing]
+
+
+def test_a_trail_and_a_trip_map_are_wiped_at_each_object_but_the_places_stay():
+    env, *_ = started(LOOPED)
+    for player in (Trail(env.dials), TripMap(env.dials)):
+        observation, reached = env.reset(seed=0)[0], 0
+        while reached < 6:
+            observation, reward, *_ = env.step(player.act(observation))
+            reached += reward
+        player.act(observation)
+        kept = (len(player.trail), 1) if isinstance(player, Trail) else (len(player.is_wall), 25)
+        assert kept[0] == kept[1] and len(player.places) == 4
+
+
+def test_a_low_rung_has_any_of_the_top_rungs_colours_and_pays_for_the_one_asked_for():
+    env, *_ = started("memenvs/ScavengerMaze-Ladder-v0", rung=0, view="state")
+    columns, asked = env.setup.columns, set()
+    for seed in range(40):
+        observation, _ = env.reset(seed=seed)
+        wanted = columns.observation.split(observation)["wanted"].argmax()
+        hidden = columns.state.split(observation)
+        assert hidden["places"].sum() == 2 * 2 and hidden["maze"][5:].all()
+        solver, reward = ReferenceAgent(env.setup, "solver", "state"), 0
+        while not reward:
+            observation, reward, *_ = env.step(solver.act(observation))
+        assert np.array_equal(
+            columns.state.split(observation)["position"], hidden["places"][wanted]
+        )
+        asked.add(wanted)
+    assert len(asked) == 8
 
 
 def test_the_columns_name_the_window_and_the_maze():

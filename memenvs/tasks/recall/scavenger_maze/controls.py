@@ -1,11 +1,12 @@
-"""Players of ScavengerMaze that keep no map of the walls."""
+"""Players of ScavengerMaze that keep no lasting map of the walls."""
 
 from __future__ import annotations
 
 import random
+from collections import deque
 
 from memenvs.engine import Observation
-from memenvs.tasks.recall.scavenger_maze.players import objects_in, wanted_in, ways_to
+from memenvs.tasks.recall.scavenger_maze.players import Solver, objects_in, wanted_in, ways_to
 from memenvs.tasks.recall.scavenger_maze.rules import HuntDials
 
 RIGHT_HAND, LEFT_HAND = 1, -1
@@ -131,6 +132,45 @@ class Homing(Walker):
             way = min(ways, key=lambda way: abs(self.position + ARROWS[way] - goal))
         self.position += ARROWS[way]
         return way
+
+
+class Trail(Homing):
+    """Heads for the wanted object, but shuns its last `length` tiles, or those of this trip."""
+
+    WHIMS = 0.05  # with a trail that is too short to get it out of a pocket
+
+    def __init__(self, dials: HuntDials, length: int | None = None) -> None:
+        super().__init__(dials)
+        self.trail: deque[complex] = deque(maxlen=length)
+
+    def arrive(self) -> None:
+        self.trail.clear()
+
+    def choose(self, ways: list[int]) -> int:
+        self.trail.append(self.position)
+        ways = (self.moves and self.onward(ways)) or ways
+        if len(ways) == 1:
+            way = ways[0]
+        elif self.trail.maxlen and self.random.random() < self.WHIMS:
+            way = self.random.choice(ways)
+        else:
+            way = min(ways, key=self._cost)
+        self.position += ARROWS[way]
+        return way
+
+    def _cost(self, way: int) -> tuple[int, float]:
+        tile, goal = self.position + ARROWS[way], self.places.get(self.trip[1])
+        distance = 0 if goal is None else abs(tile - goal)
+        return self.trail.count(tile), distance + self.random.random() / 10
+
+
+class TripMap(Solver):
+    """Plans as the solver does, and keeps where the objects lie, but walls for one trip only."""
+
+    def act(self, observation: Observation) -> int:
+        if wanted_in(observation, self.dials) != self.wanted:
+            self.is_wall, self.views = {}, {}
+        return super().act(observation)
 
 
 class Routes(Walker):

@@ -63,7 +63,8 @@ def truth(setup: Setup, state: Any) -> list[Block]:
     lines = range(dials.margin - 1, dials.side - dials.margin + 1)
     maze = Board([[tile_at(row * dials.side + column) for column in lines] for row in lines])
     found = Meter("Objects reached, of the most possible", state.reached, state.most_reachable)
-    return [Beside([maze], [_wanted(int(state.requests[state.reached]))], 0.8), found]
+    wanted = held[state.places[state.requests[state.reached]]] - rules.FIRST_OBJECT
+    return [Beside([maze], [_wanted(wanted)], 0.8), found]
 
 
 def stencil(setup: Setup) -> Stencil:

@@ -31,7 +31,7 @@ from memenvs.tasks.common import deal
 
 WAYS = ("up", "right", "down", "left")
 COLOURS = ("red", "green", "blue", "yellow", "purple", "cyan", "orange", "white")
-WALL, FLOOR, FIRST_OBJECT = range(3)  # tiles; object i is FIRST_OBJECT + i
+WALL, FLOOR, FIRST_OBJECT = range(3)  # tiles; an object is FIRST_OBJECT + its colour
 
 
 def strides(side: int) -> list[int]:
@@ -82,7 +82,7 @@ class HuntDials(Dials):
     @derived
     def wanted_start(self) -> int:
         """Where the flags for the wanted object begin in the observation."""
-        return self.window**2 * (1 + self.objects)
+        return self.window**2 * (1 + self.top.objects)
 
     @derived
     def steps(self) -> Array:
@@ -185,8 +185,12 @@ def reset(state: Hunt, dials: HuntDials) -> None:
     deal(state, state.pending)
     for place in range(dials.objects + 1):
         state.places[place] = dials.junctions[state.pending[place]]
+    if dials.objects < dials.top.objects:
+        deal(state, state.pending[: dials.top.objects])
     for thing in range(dials.objects):
-        state.tiles[state.places[thing]] = FIRST_OBJECT + thing
+        colour = state.pending[thing] if dials.objects < dials.top.objects else thing
+        state.tiles[state.places[thing]] = FIRST_OBJECT + colour
+    for thing in range(dials.objects):
         measure_trips(state, dials, thing)
     draw_requests(state, dials)
     state.position = state.places[dials.objects]
@@ -209,6 +213,11 @@ def step(state: Hunt, dials: HuntDials, action: int) -> tuple[float, int]:
 
 
 @rule
+def colour_of(state: Hunt, thing: int) -> int:
+    return int(state.tiles[state.places[thing]]) - FIRST_OBJECT
+
+
+@rule
 def observe(state: Hunt, dials: HuntDials, out: Observation) -> None:
     tiles, sights, position, heading = state.tiles, dials.sights, state.position, state.heading
     area = dials.window**2
@@ -217,7 +226,7 @@ def observe(state: Hunt, dials: HuntDials, out: Observation) -> None:
         out[sight] = tile == WALL
         if tile >= FIRST_OBJECT:
             out[(1 + tile - FIRST_OBJECT) * area + sight] = 1.0
-    out[dials.wanted_start + int(state.requests[state.reached])] = 1.0
+    out[dials.wanted_start + colour_of(state, int(state.requests[state.reached]))] = 1.0
 
 
 @rule
@@ -230,16 +239,18 @@ def mask(observation: Observation, dials: HuntDials, out: Array) -> None:
 @rule
 def reveal(state: Hunt, dials: HuntDials, out: Observation) -> None:
     """The walls, the row and column of each object and of the player, the heading and the time."""
+    size, colours = dials.top.size, dials.top.objects
+    out[: size**2] = 1.0  # a lower rung's maze lies in a corner
     for row in range(dials.size):
         for column in range(dials.size):
             tile = state.tiles[(row + dials.margin) * dials.side + column + dials.margin]
-            out[row * dials.size + column] = tile == WALL
-    start = dials.size**2
+            out[row * size + column] = tile == WALL
     for thing in range(dials.objects + 1):
         place = state.places[thing] if thing < dials.objects else state.position
+        start = size**2 + 2 * size * (colour_of(state, thing) if thing < dials.objects else colours)
         out[start + place // dials.side - dials.margin] = 1.0
-        out[start + dials.size + place % dials.side - dials.margin] = 1.0
-        start += 2 * dials.size
+        out[start + size + place % dials.side - dials.margin] = 1.0
+    start = size**2 + 2 * size * (colours + 1)
     out[start + state.heading] = 1.0
     out[start + 4] = state.moved / dials.all_moves
 
@@ -250,19 +261,20 @@ def score(state: Hunt, dials: HuntDials) -> float:
 
 
 def observation_parts(dials: HuntDials) -> list[Part]:
-    window = (dials.window, dials.window)
+    window, colours = (dials.window, dials.window), dials.top.objects
     return [
         Part("walls", window, "The walls in the window"),
-        Part("objects", (dials.objects, dials.window**2), "The tile of each object in view"),
-        Part("wanted", dials.objects, "The object that is asked for"),
+        Part("objects", (colours, dials.window**2), "The tile of each object in view"),
+        Part("wanted", colours, "The object that is asked for"),
     ]
 
 
 def hidden_parts(dials: HuntDials) -> list[Part]:
+    size = dials.top.size
     return [
-        Part("maze", (dials.size, dials.size), "The walls of the whole maze"),
-        Part("places", (dials.objects, 2, dials.size), "The row and the column of each object"),
-        Part("position", (2, dials.size), "The row and the column of the player"),
+        Part("maze", (size, size), "The walls of the whole maze"),
+        Part("places", (dials.top.objects, 2, size), "The row and the column of each object"),
+        Part("position", (2, size), "The row and the column of the player"),
         Part("heading", len(WAYS), "The way that is up in the window: north, east, south or west"),
         Part("time", 1, "The share of the moves that have been made"),
     ]

@@ -24,8 +24,9 @@ class HuntWords(Words[HuntDials]):
         dials = self.dials
         objects = join(
             f"{colour} ({letter})"
-            for colour, letter in zip(COLOURS[: dials.objects], LETTERS, strict=False)
+            for colour, letter in zip(COLOURS[: dials.top.objects], LETTERS, strict=False)
         )
+        among = "" if dials.objects == dials.top.objects else ", from among these"
         turning = (
             "The view never turns."
             if dials.compass
@@ -33,8 +34,9 @@ class HuntWords(Words[HuntDials]):
         )
         return (
             f"You are in a maze of {dials.size} by {dials.size} tiles with {dials.objects} "
-            f"objects: {objects}. Step onto the one that is asked for, and another is asked for. "
-            f"Nothing in the maze moves. Reach as many as you can in {dials.all_moves} moves. You "
+            f"objects{among}: {objects}. Step onto the one that is asked for, and another is asked "
+            "for. Nothing in the maze moves. "
+            f"Reach as many as you can in {dials.all_moves} moves. You "
             f"see the tiles around you: @ is you, # a wall and . the floor. {turning} "
             f"Commands: {', '.join(WAYS)}."
         )
@@ -63,7 +65,7 @@ class HuntWords(Words[HuntDials]):
     def read(self, text: str) -> Observation:
         dials = self.dials
         area = dials.window**2
-        observation = np.zeros(dials.wanted_start + dials.objects, np.float32)
+        observation = np.zeros(dials.wanted_start + dials.top.objects, np.float32)
         rows = re.findall(r"^(?:[#.@A-Z] )+[#.A-Z]$", text, re.MULTILINE)
         for sight, mark in enumerate("".join(rows).replace(" ", "")):
             observation[sight] = mark == "#"
