@@ -45,6 +45,7 @@ site: setup
 
 assets: setup
 	$(BIN)/python -m tools.assets
+	$(BIN)/python -m tools.ladder_pages
 
 setup: $(VENV)/.dev
 

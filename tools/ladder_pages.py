@@ -13,7 +13,7 @@ from memenvs.evaluation.results import RUNG_EPISODES
 from memenvs.support.files import write_atomically
 from tools.parts import ROOT, table
 
-FIGURES = "assets/ladders"
+FIGURE = "assets/{}-ladder.png"
 
 
 def built_in() -> list[str]:
@@ -30,7 +30,7 @@ def section(setup: Setup) -> list[str]:
     """For the page of the task at this setup."""
     ladder, title = setup.task.ladder, registry.entry(setup.id).title
     own = [env_id for env_id in built_in() if registry.entry(env_id).title == title]
-    if ladder is None:
+    if ladder is None or not (own or ladder.reach):
         return []
     if not own:
         values = ", ".join(map(str, ladder.rungs))
@@ -60,7 +60,7 @@ def section(setup: Setup) -> list[str]:
         "## Ladder",
         f"`{own[-1]}` [climbs these rungs by itself](../ladders.md). A score above a player's line "
         f"shows more memory than that player has. Each plays {RUNG_EPISODES} episodes on a rung.",
-        f"![Each reference player's score against the rung](../../{FIGURES}/{setup.task.name}.png)",
+        f"![Each player's score against the rung](../../{FIGURE.format(setup.task.name)})",
         table(header, rows, "A control is shown with the share of the gap that it closes."),
     ]
 
@@ -86,10 +86,9 @@ def draw() -> None:
     from memenvs.baselines.report.rung_figures import draw_rungs
     from tools.palette import paletted
 
-    (ROOT / FIGURES).mkdir(exist_ok=True)
     for env_id in built_in():
-        path = draw_rungs(ROOT / FIGURES / f"{registry.entry(env_id).name}.png", env_id)
-        write_atomically(path, paletted(path.read_bytes()))
+        path = draw_rungs(ROOT / FIGURE.format(registry.entry(env_id).name), env_id)
+        write_atomically(path, paletted(path.read_bytes(), 24))
 
 
 if __name__ == "__main__":

@@ -14,13 +14,12 @@ import gymnasium as gym
 import memenvs
 from memenvs import registry
 from memenvs.engine.columns import Parts
-from memenvs.engine.ladders import Ladder
 from memenvs.engine.manual import DIAL_COLUMNS, dial_rows, remembers, sections
 from memenvs.engine.setup import Setup
 from memenvs.engine.words import join
 from memenvs.evaluation.certificate import Certificate
 from memenvs.support.files import read_json
-from tools import agents_page, assets, scores, versions
+from tools import agents_page, assets, ladder_pages, scores, versions
 from tools.parts import ROOT, filled, table, write
 
 TRANSCRIPT_TURNS = 14
@@ -52,11 +51,6 @@ def transcript(setup: Setup) -> str:
         turns[TRANSCRIPT_TURNS - 4 : -4] = [f"[{len(turns) - TRANSCRIPT_TURNS} more turns]"]
     played = "\n".join([*turns, f"[score {info['score']:.2f}]"])
     return f"The solver on `{setup.id}`, seed 0.\n\n{instructions}\n\n```text\n{played}\n```"
-
-
-def ladder_line(ladder: Ladder) -> str:
-    rungs = join(map(str, ladder.rungs))
-    return f"One agent can play every rung of this task's ladder: `{ladder.dial}` at {rungs}."
 
 
 def picture_line(name: str) -> str:
@@ -137,8 +131,8 @@ def task_page(setups: list[Setup], stored: dict[str, Any]) -> str:
         *(f"## {heading}\n\n{body}" for heading, body in text.items() if heading != "Source"),
         "## Dials",
         table(DIAL_COLUMNS, ((f"`{name}`", *rest) for name, *rest in dial_rows(task))),
-        *([ladder_line(task.ladder)] if task.ladder else []),
         certificate_section(setups, stored),
+        *ladder_pages.section(setups[1]),
         *column_section(setups),
         *([] if task.agents else ["## In words", transcript(setups[0])]),
         f"## Source\n\n{text['Source']}",
@@ -195,7 +189,7 @@ def pages() -> dict[Path, str]:
         for name, setups in tasks().items()
     }
     parts = {"tasks": task_table(), "probes": probe_table(), "sources": source_list()}
-    return wanted | filled(parts | agents_page.parts() | versions.parts())
+    return wanted | filled(parts | agents_page.parts() | versions.parts() | ladder_pages.parts())
 
 
 if __name__ == "__main__":

@@ -7,9 +7,10 @@ import io
 from PIL import Image
 
 
-def paletted(png: bytes) -> bytes:
-    """The picture in 256 colours, which is enough for a plot."""
+def paletted(png: bytes, colours: int = 256) -> bytes:
+    """The picture in few colours. 256 are enough for any plot, and fewer for one of lines alone."""
     small = io.BytesIO()
     picture = Image.open(io.BytesIO(png)).convert("RGB")
-    picture.quantize(256, Image.Quantize.MEDIANCUT, kmeans=1).save(small, "PNG", optimize=True)
+    method = Image.Quantize.MEDIANCUT if colours == 256 else Image.Quantize.MAXCOVERAGE
+    picture.quantize(colours, method, kmeans=int(colours == 256)).save(small, "PNG", optimize=True)
     return small.getvalue()

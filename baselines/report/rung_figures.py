@@ -77,7 +77,8 @@ def _draw(
         axes.lines[-1].set_label(f" {drawing.short(agent)}")
     for name in ("solver", "memoryless"):
         colour, dashes = drawing.PLAYER_LINES[name]
-        axes.plot([getattr(one, name) for one in ends], dashes, color=colour, label=name, lw=1.4)
+        line = [getattr(one, name) for one in ends]
+        axes.plot(line, dashes, color=colour, label=name, lw=1.6, zorder=2.5)
     controls = sorted(stored[-1].controls, key=lambda n: -stored[-1].controls[n]) if stored else []
     for name, colour, marker in zip(controls, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS)):
         look: dict[str, Any] = {"color": colour, "marker": marker, "ms": 2.5, "mfc": "white"}

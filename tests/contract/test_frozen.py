@@ -7,11 +7,11 @@ import pytest
 
 from memenvs import registry
 from tests.contract import players, rows
-from tests.contract.support import IDS, TEAM_IDS, over
+from tests.contract.support import IDS, LADDER_IDS, TEAM_IDS, over
 from tests.contract.trajectories import is_unchanged
 
 
-@over(IDS + TEAM_IDS)
+@over(IDS + TEAM_IDS + LADDER_IDS)
 def test_rules_have_not_changed_under_their_id(env_id):
     assert is_unchanged(env_id)
 

@@ -1,4 +1,4 @@
-"""Each id's trajectories, frozen as a hash.
+"""The trajectories of each id and of each rung of a ladder, frozen as a hash.
 
 `python -m tests.contract.trajectories NAME...` freezes those tasks' new ids. It never replaces
 a hash: changed rules need a new id version. With `--check` it prints the ids that differ.
@@ -17,9 +17,10 @@ import numpy as np
 
 from memenvs import registry
 from memenvs.engine.batch import Batch
+from memenvs.engine.ladders import PACE
 from memenvs.engine.players import ReferenceAgent
 from memenvs.engine.setup import Setup
-from tests.contract.support import IDS, TEAM_IDS
+from tests.contract.support import IDS, LADDER_IDS, TEAM_IDS
 
 FOLDER = Path(__file__).with_name("hashes")
 SEEDS = np.array([7, 2**64 - 1], np.uint64)
@@ -55,6 +56,8 @@ def digest(setup, stored_moves):
     # RandomState's stream is frozen by NumPy. These moves follow the solver's, wrong ones too.
     random = np.random.RandomState(0).randint(len(setup.action_names), size=moves.shape)
     result = hashlib.sha256(observations.tobytes())
+    if setup.on_ladder:
+        result.update(repr((setup.task.ladder.marks[setup.rung], PACE, setup.time_limit)).encode())
     for actions in [*moves, *random[: len(moves) // 2]]:
         *arrays, _ = batch.step(actions, reset_ended=True)
         for values in [*arrays, setup.masks(arrays[0]), setup.hidden(batch.memory)]:
@@ -62,9 +65,16 @@ def digest(setup, stored_moves):
     return result.hexdigest()[:32]
 
 
+def _setups(env_id):
+    """What is frozen of an id, by key: itself, or each rung of a ladder."""
+    rungs = Setup(env_id).rungs
+    return {env_id if one.rung is None else f"{env_id}, rung {one.rung}": one for one in rungs}
+
+
 def is_unchanged(env_id):
-    stored = json.loads((FOLDER / f"{registry.entry(env_id).name}.json").read_text())[env_id]
-    return digest(Setup(env_id), stored["moves"]) == stored["hash"]
+    stored = json.loads((FOLDER / f"{registry.entry(env_id).name}.json").read_text())
+    setups = _setups(env_id).items()
+    return all(digest(setup, stored[key]["moves"]) == stored[key]["hash"] for key, setup in setups)
 
 
 def ids_of(name):
@@ -74,10 +84,11 @@ def ids_of(name):
 def freeze(name):
     path = FOLDER / f"{name}.json"
     frozen = json.loads(path.read_text()) if path.exists() else {}
-    for env_id in [env_id for env_id in ids_of(name) if env_id not in frozen]:
-        setup = Setup(env_id)
-        moves = _solver_moves(setup)
-        frozen[env_id] = {"hash": digest(setup, moves), "moves": moves}
+    for env_id in ids_of(name) + [one for one in LADDER_IDS if registry.entry(one).name == name]:
+        for key, setup in _setups(env_id).items():
+            if key not in frozen:
+                moves = _solver_moves(setup)
+                frozen[key] = {"hash": digest(setup, moves), "moves": moves}
     path.write_text(json.dumps(frozen, indent=1) + "\n")
 
 
