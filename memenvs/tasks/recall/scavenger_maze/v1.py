@@ -58,7 +58,7 @@ TASK = next_version(
     ladder=Ladder(
         "size, objects, loops, moves_per_tile",
         [
-            (5, 2, 0.0, 2),
+            (5, 3, 0.0, 2),
             (5, 3, 0.2, 2),
             (7, 3, 0.2, 2),
             (7, 4, 0.2, 3),
@@ -74,7 +74,7 @@ TASK = next_version(
             (33, 8, 0.04, 3),
             (35, 8, 0.04, 3),
         ],
-        mark=[0.66, 0.65, 0.55, 0.55, *[0.5] * 11],
+        mark=[0.57, 0.63, 0.55, 0.55, *[0.5] * 11],
     ),
     controls={
         **{name: FIRST.controls[name] for name in ("last_move", "signposts", "stopwatch")},
