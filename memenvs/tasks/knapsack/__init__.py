@@ -2,7 +2,7 @@
 
 Question:
     Can a memory keep a short list of the best items that it has seen, each with its number? The
-    list grows from Easy to Hard. At the top of the ladder, can it keep the whole table, and plan?
+    list grows from Easy to Hard. At the top of the ladder, can it keep most of the table, and plan?
 
 Observation:
     The last call's result and the inspections left. Reset shows the capacity and the item count.
@@ -42,10 +42,12 @@ Notes:
     keeps the four allowed items with the most value for their weight, and takes each that fits.
     The control `one_bit` keeps one bit for each item. Neither plans.
 
-    The top rungs of the ladder do need it. Only value beyond a greedy fill counts, values follow
-    weights, and the capacity comes last, so no item can be settled when it is seen. On the low
-    rungs an agent must reveal first, or PPO settles on taking an item at random. Their masks leave
-    out the items that cannot exist, and a trainer that ignores masks is slow to start.
+    The top three rungs of the ladder need most of it. Only value beyond a greedy fill counts,
+    values follow weights, and the capacity comes last, so an item can rarely be judged on sight.
+    The best sixteen of rung 13's 24 allowed items, packed exactly, score about 0.65.
+
+    On the low rungs an agent must reveal first, or PPO settles on taking an item at random. Their
+    masks leave out the items that cannot exist, and a trainer that ignores masks is slow to start.
 
 Source:
     May et al., "Agents Learn Their Runtime", arXiv 2603.01209. The generator's distribution, the

@@ -4,6 +4,7 @@ import gymnasium as gym
 import pytest
 
 import memenvs
+from memenvs.tasks.knapsack.controls import Shortlist
 from tests.contract.support import plain
 from tests.tasks.knapsack.support import ID, ITEMS, last_step, record, started
 
@@ -181,3 +182,13 @@ def test_a_low_rung_has_only_its_own_items():
     assert names == [f"{verb} item_{item}" for verb in ("inspect", "take") for item in (0, 1)]
     with pytest.raises(ValueError, match="has 5 items and this environment has room for 2"):
         env.reset(options={"task": record()})
+
+
+def test_a_shortlist_of_sixteen_scores_what_the_page_says():
+    env, scores = gym.make(LADDER, rung=13).unwrapped, []
+    for seed in range(150):
+        player, (observation, info) = Shortlist(env.dials, 16), env.reset(seed=seed)
+        while "score" not in info:
+            observation, *_, info = env.step(player.act(observation))
+        scores.append(info["score"])
+    assert sum(scores) / len(scores) == pytest.approx(0.65, abs=0.08)

@@ -177,7 +177,7 @@ def test_a_low_rung_has_any_of_the_top_rungs_colours_and_pays_for_the_one_asked_
         observation, _ = env.reset(seed=seed)
         wanted = columns.observation.split(observation)["wanted"].argmax()
         hidden = columns.state.split(observation)
-        assert hidden["places"].sum() == 2 * 2 and hidden["maze"][5:].all()
+        assert hidden["places"].sum() == 3 * 2 and hidden["maze"][5:].all()
         solver, reward = ReferenceAgent(env.setup, "solver", "state"), 0
         while not reward:
             observation, reward, *_ = env.step(solver.act(observation))
