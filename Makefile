@@ -30,6 +30,7 @@ speed: setup .venv-peers/.ready .venv-pogema/.ready
 	$(BIN)/python -m tools.speed.pathfinding .venv-pogema/bin/python
 	$(BIN)/python -m tools.speed.interfaces
 	$(BIN)/python -m tools.speed.training
+	$(BIN)/python -m tools.speed.networks
 	$(BIN)/python -m tools.speed.rivals .venv-peers/bin/python
 
 docs: setup
@@ -38,6 +39,7 @@ docs: setup
 	$(BIN)/python -m tools.lifelong
 	$(BIN)/python -m tools.exam
 	$(BIN)/python -m tools.reliability
+	$(BIN)/python -m tools.block
 	$(BIN)/python -m tools.chronicle
 
 site: setup

@@ -8,7 +8,7 @@ from memenvs.baselines.networks.cores.catalogue import CORES, resolve_core  # no
 from memenvs.baselines.networks.cores.checks import Finding, check_core, inspect_core  # noqa: E402
 from memenvs.baselines.networks.cores.outside import from_layer  # noqa: E402
 from memenvs.baselines.networks.cores.outside_jax import from_jax  # noqa: E402
-from memenvs.baselines.networks.cores.scan import scan  # noqa: E402
+from memenvs.baselines.networks.kernels.scan import scan  # noqa: E402
 
 __all__ = [
     "CORES",

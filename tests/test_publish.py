@@ -71,6 +71,7 @@ def small_release(tmp_path, monkeypatch):
     (tmp_path / "MemoryChain.toml").write_text(
         "steps = 64\nn_envs = 2\nhidden_size = 8\nlearning_rate = 0.002"
     )
+    monkeypatch.setattr(publish, "OWN_NETWORK", {})
     (tmp_path / "plan.toml").write_text(
         f'tasks = ["{CHAIN}"]\ncores = ["lstm"]\nseeds = 1\nlearning_rates = [0.001, 0.003]'
     )

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 from memenvs import registry
 from memenvs.baselines.config.folder import CONFIG
 from memenvs.baselines.config.run import CURRICULUM, STRUCTURE, TEACHER, Parent, RunConfig
-from memenvs.baselines.config.settings import IMITATION
+from memenvs.baselines.config.settings import IMITATION, OWN_NETWORK, SHAPE
 from memenvs.baselines.networks.tensors import torch_threads
 from memenvs.baselines.reference.shipped import AGENTS, RECIPES
 from memenvs.baselines.results import published
@@ -76,7 +76,7 @@ def without(aid: str, phases: Sequence[RunConfig]) -> list[RunConfig]:
     """The same steps with one aid taken out. With no teacher, the task's usual PPO takes them."""
     if aid == TEACHER:
         first = next(run for run in phases if run.algo == IMITATION)
-        kept = ("hidden_size", "structure", "object_size", "hidden_coef", "hidden_parts")
+        kept = (*SHAPE, "base_width", "hidden_coef", "hidden_parts")
         change: dict[str, Any] = {
             "algo": "ppo",
             "settings": {name: first.settings[name] for name in kept},
@@ -106,7 +106,7 @@ def trials(env_id: str) -> Iterator[Trial]:
 def plain_run(env_id: str, steps: int) -> RunConfig:
     """What `memenvs train` does with the reference agent's core."""
     core = recipe_phases(REFERENCE, id=env_id)[-1].core
-    return resolve(RunConfig(id=env_id, core=core, steps=steps))
+    return resolve(RunConfig(id=env_id, core=core, steps=steps, settings=OWN_NETWORK))
 
 
 def timed_run(trial: Trial, out: Path) -> RunConfig:

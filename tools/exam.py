@@ -42,7 +42,8 @@ EXAMPLE = "example"  # the stored name of the manual's core
 def example_core(folder: Path) -> str:
     """The core of docs/own-core.md, saved into this folder."""
     page = (ROOT / "docs" / "own-core.md").read_text("utf-8")
-    (folder / "my_core.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
+    (code,) = re.findall(r"file: my_core.py -->\n```python\n(.*?)```", page, re.DOTALL)
+    (folder / "my_core.py").write_text(code)
     return f"{folder / 'my_core.py'}:MyCore"
 
 

@@ -17,7 +17,7 @@ import torch
 from torch import nn
 
 from memenvs import registry
-from memenvs.baselines.config.settings import IMITATION
+from memenvs.baselines.config.settings import IMITATION, OWN_NETWORK
 from memenvs.baselines.results.folders import read_run
 from memenvs.baselines.results.published import publish
 from memenvs.baselines.results.records import Results, Run
@@ -58,7 +58,10 @@ def attack(env_id: str, out: Path) -> Run:
     """Train on each teacher, and score the best policy on the evaluation episodes."""
     given = {"id": env_id, "core": f"{__file__}:LastFour"}
     teachers = [name for name in TEACHERS if name in ("solver", *Setup(env_id).task.controls)]
-    runs = {Path(name): [resolve(RUN, given, {"settings": {"teacher": name}})] for name in teachers}
+    runs = {
+        Path(name): [resolve(RUN, given, {"settings": OWN_NETWORK | {"teacher": name}})]
+        for name in teachers
+    }
     train_recipes(runs, out)
     best = max(
         (read_run(out / name) for name in runs),

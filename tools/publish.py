@@ -1,8 +1,9 @@
 """Store runs with the package, and refresh docs/results.md: `python -m tools.publish [DIR...]`.
 
 A plan takes each of its cells that is whole, whichever command made the runs. Runs with the
-defaults of `memenvs train` are stored as "defaults", or for a -v1 id as "defaults-v1", since a
-report refuses to mix versions. Each run that is left out is named, with the reason.
+defaults of `memenvs train` and OWN_NETWORK are stored as "defaults", or for a -v1 id as
+"defaults-v1", since a report refuses to mix versions. Each run that is left out is named, with the
+reason.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from memenvs.baselines.benchmark.cells import Cell
 from memenvs.baselines.benchmark.plan_files import plan_names
 from memenvs.baselines.benchmark.plans import Selection, load_plan
 from memenvs.baselines.config.folder import MODEL
-from memenvs.baselines.config.settings import STOCK
+from memenvs.baselines.config.settings import OWN_NETWORK, STOCK
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.reference import shipped
 from memenvs.baselines.results import published
@@ -49,6 +50,7 @@ def unlike_defaults(run: Run, **settings: Any) -> str | None:
     if run.id not in built_in_ids() or run.agent not in (*CORES, *STOCK):
         return "its id or agent is not one of ours"
     agent = {"algo" if run.agent in STOCK else "core": run.agent}
+    settings = settings if run.agent in STOCK else OWN_NETWORK | settings
     config = resolve({"id": run.id, "seed": run.seed or 0, "settings": settings}, agent)
     if run_of(config, [run]):
         return None

@@ -18,6 +18,7 @@ import numpy as np
 from memenvs.baselines.benchmark.cells import Cell
 from memenvs.baselines.benchmark.tuning import run_cells
 from memenvs.baselines.config.progress import RECENT_EPISODES, read_progress
+from memenvs.baselines.config.settings import OWN_NETWORK
 from memenvs.baselines.results.folders import read_runs
 from memenvs.baselines.runs.resolving import resolve
 from tools.parts import filled, table, write
@@ -41,7 +42,9 @@ STUDY: list[tuple[Mapping[str, Any], int]] = [
 def cells() -> list[Cell]:
     return [
         Cell(run, tuple(range(FIRST_SEED, FIRST_SEED + seeds)), (run.settings["learning_rate"],))
-        for run, seeds in ((resolve(keywords), seeds) for keywords, seeds in STUDY)
+        for run, seeds in (
+            (resolve({"settings": OWN_NETWORK}, keywords), seeds) for keywords, seeds in STUDY
+        )
     ]
 
 

@@ -119,27 +119,28 @@ class Collector:
         policy, feed, distribution = self.policy, self.feed, self.policy.distribution
         shape = (settings.n_steps, len(self.starts))
         observations = np.empty((*shape, policy.packer.size), policy.packer.dtype)
-        outputs = np.empty((*shape, distribution.size + 1), np.float32)
+        logits = np.empty((*shape, distribution.size), np.float32)
         masks = np.empty((*shape, distribution.size), bool) if self.masked else None
-        rewards = np.empty(shape, np.float32)
+        rewards, values, log_probs = (np.empty(shape, np.float32) for _ in range(3))
         starts, ends, valid = np.empty(shape, bool), np.empty(shape, bool), np.ones(shape, bool)
         uniforms = random.random((*shape, distribution.parts))
         actions, states, episodes, hidden = [], [], [], []
         time_limits, self.reports = _TimeLimits(policy), []
-        # A callback may change the weights between two steps.
-        act = policy.step if on_step else policy.actor(self.state, len(self.starts))
+        act = policy.actor(self.state, len(self.starts))
         for time in range(settings.n_steps):
             if time % settings.span == 0:
                 states.append(tuple(part.clone() for part in self.state))
             observations[time], starts[time] = self.rows, self.starts
             if self.reveal is not None:
                 hidden.append(self.reveal())
-            outputs[time], self.state = act(self.rows, self.state, self.starts)
+            outputs, self.state = act(self.rows, self.state, self.starts)
+            logits[time], values[time] = outputs[:, :-1], outputs[:, -1]
             mask = None
             if masks is not None:
                 mask = masks[time] = feed.masks
-            actions.append(distribution.sample(outputs[time, :, :-1], mask, uniforms[time]))
-            played = distribution.for_env(actions[-1])
+            drawn, log_probs[time] = distribution.draw(logits[time], mask, uniforms[time])
+            actions.append(drawn)
+            self.state, played = policy.told(self.state, drawn), distribution.for_env(drawn)
             step = feed.advance(played)
             rewards[time], ends[time] = step.rewards, step.ends
             if step.idle is not None:
@@ -154,9 +155,9 @@ class Collector:
                 if not on_step(step, played):
                     return None
                 rewards[time] = step.rewards  # a callback may shape them, as in Stable-Baselines3
+                act = policy.actor(self.state, len(self.starts))  # or change the weights
         self.episodes = np.concatenate([NO_EPISODES, *episodes])
 
-        values = outputs[..., -1]
         last_values = act(self.rows, tuple(p.clone() for p in self.state), self.starts)[0]
         next_values = np.where(ends, 0, np.concatenate([values[1:], last_values[None, :, -1]]))
         time_limits.fill(next_values)
@@ -170,16 +171,14 @@ class Collector:
             joined = pieces.reshape(settings.span, -1, *array.shape[2:])
             return torch.from_numpy(joined).to(policy.device)
 
-        logits, taken = cut(outputs[..., :-1]), cut(np.stack(actions))
-        allowed = None if masks is None else cut(masks)
         return Rollout(
             state=states[0] if len(states) == 1 else join_states(states),
             observations=cut(observations),
             starts=cut(starts),
-            masks=allowed,
-            actions=taken,
-            logits=logits,
-            log_probs=distribution.score(logits, allowed, taken)[0],
+            masks=None if masks is None else cut(masks),
+            actions=cut(np.stack(actions)),
+            logits=cut(logits),
+            log_probs=cut(log_probs),
             values=cut(values),
             rewards=cut(rewards),
             ends=cut(ends),

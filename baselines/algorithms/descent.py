@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.optim import Adam, Optimizer
+from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
 
 from memenvs.baselines.networks.policy import MemoryPolicy
 
@@ -38,8 +40,7 @@ def take_step(
 ) -> None:
     """Raises FloatingPointError, and changes no weight, unless the loss and gradient are finite."""
     weights = [weight for weight in _weights(optimizer) if weight.grad is not None]
-    muon_scale = getattr(settings, "muon_scale", 0.0)
-    direct = not muon_scale and _is_plain(optimizer, weights)
+    direct = _is_plain(optimizer, weights)
     if direct:
         gradients: list[Any] = [weight.grad for weight in weights]
         norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
@@ -52,12 +53,11 @@ def take_step(
             f"the loss or its gradient is not finite at step {steps:,}; "
             "look for NaN in observations and rewards, or lower the learning rate"
         )
-    if direct:
-        _fused_step(optimizer, weights, gradients)
-    elif muon_scale:
-        muon_step(optimizer, policy, muon_scale)
-    else:
-        optimizer.step()
+    with _rescaled(optimizer, policy, settings):
+        if direct:
+            _fused_step(optimizer, weights, gradients)
+        else:
+            optimizer.step()
 
 
 def _weights(optimizer: Optimizer) -> Iterable[Tensor]:
@@ -70,6 +70,7 @@ def _is_plain(optimizer: Optimizer, weights: list[Tensor]) -> bool:
         return False
     (group,) = optimizer.param_groups
     hooks = optimizer._optimizer_step_pre_hooks or optimizer._optimizer_step_post_hooks
+    hooks = hooks or _global_optimizer_pre_hooks or _global_optimizer_post_hooks
     if (
         hooks
         or not group["fused"]
@@ -110,29 +111,41 @@ def _fused_step(optimizer: Optimizer, weights: list[Tensor], gradients: list[Ten
     )
 
 
-@torch.no_grad()
-def muon_step(optimizer: torch.optim.Optimizer, policy: MemoryPolicy, scale: float) -> None:
-    """Adam's step, but the matrices of the cores and the hidden layer move by Muon's.
+@contextlib.contextmanager
+def _rescaled(optimizer: Optimizer, policy: MemoryPolicy, settings: Any) -> Iterator[None]:
+    """Change the step that Adam takes meanwhile, for the matrices after the encoder.
 
-    Muon (Jordan and others, 2024) moves a matrix equally far in every direction of its momentum,
-    however weak. On a plateau the direction that leads off it is weak, so this shortens the wait.
-    Its entries move by about `scale` times the learning rate. Adam keeps all its moments, and
+    With `muon_scale`, those of the cores and the hidden layer move by Muon's step (Jordan and
+    others, 2024): equally far in every direction of the momentum, however weak. On a plateau the
+    direction that leads off it is weak, so this shortens the wait. Adam keeps all its moments, and
     the first is Muon's momentum, so a model can change between the two at any time.
+
+    With `base_width`, a step changes a layer's outputs equally at any width (Yang and others,
+    "Tensor Programs V", 2022). So Adam's shrinks with the width, and Muon's with its root.
     """
-    matrices = [
-        weight
-        for weight in (*(w for c in policy.cores() for w in c.parameters()), policy.hidden.weight)
-        if weight.grad is not None and weight.is_floating_point()
-        if weight.ndim == 2 and min(weight.shape) >= NARROWEST
+    muon = getattr(settings, "muon_scale", 0.0)
+    share = (settings.base_width or settings.hidden_size) / settings.hidden_size
+    if not muon and share == 1:
+        yield
+        return
+    main, *others = policy.cores()
+    parts = [(main, share, muon), (policy.hidden, share, muon), (policy.output, share, 0.0)]
+    found = [
+        (weight, weight.detach().clone(), own, scale * (min(weight.shape) >= NARROWEST))
+        for module, own, scale in (*parts, *((core, 1.0, muon) for core in others))
+        for weight in module.parameters()
+        if weight.ndim == 2 and weight.grad is not None and weight.is_floating_point()
     ]
-    starts = [weight.clone() for weight in matrices]
-    optimizer.step()
+    yield
     group = optimizer.param_groups[0]
-    for weight, start in zip(matrices, starts, strict=True):
-        assert weight.grad is not None
-        ahead = weight.grad.lerp(optimizer.state[weight]["exp_avg"], group["betas"][0])
-        length = scale * group["lr"] * max(weight.shape) ** 0.5
-        torch.add(start, orthogonalised(ahead), alpha=-length, out=weight)
+    with torch.no_grad():
+        for weight, start, own, scale in found:
+            if scale:
+                ahead = weight.grad.lerp(optimizer.state[weight]["exp_avg"], group["betas"][0])
+                length = scale * group["lr"] * (own * max(weight.shape)) ** 0.5
+                torch.add(start, orthogonalised(ahead), alpha=-length, out=weight)
+            elif own != 1:
+                torch.lerp(start, weight, own, out=weight)
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

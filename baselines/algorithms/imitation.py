@@ -22,6 +22,7 @@ from memenvs.baselines.config.folder import Spaces
 from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.config.settings import ImitationSettings
 from memenvs.baselines.networks.policy import MemoryPolicy
+from memenvs.baselines.networks.tensors import as_array
 from memenvs.baselines.vector.vec_env import TaskVecEnv
 from memenvs.engine.questions import NOT_ASKED, Questions, asks_ahead
 from memenvs.engine.seeds import TRAINING_LIMIT
@@ -104,7 +105,8 @@ class Imitation(Algorithm):
         shortest = min(self._tasks[other].setup.time_limit for other in self.due)
         count = max(1, round(settings.n_envs * shortest / env.setup.time_limit))
         reveal = self._readers[index] if self._hidden else None
-        if reveal or settings.teacher != "solver" or not asks_ahead(env.setup, env.view.name):
+        ahead = asks_ahead(env.setup, env.view.name) and not self.policy.hears
+        if reveal or settings.teacher != "solver" or not ahead:
             own = round(settings.own_share * count)
             lessons, played = solver_lessons(
                 env,
@@ -137,11 +139,13 @@ class Imitation(Algorithm):
             starts = np.zeros_like(taught)
             starts[0] = first == 0
             observations = self._tensor(lessons.observations[where])
+            played = lessons.actions if lessons.played is None else lessons.played
+            given = self._tensor(starts), self._tensor(played[where])
             with self._hidden.listening() if self._hidden else contextlib.nullcontext():
-                outputs, state = self.policy(observations, state, self._tensor(starts))
+                outputs, state = self.policy(observations, state, *given)
             state = tuple(part.detach() for part in state)
             if record is not None:
-                record[where] = outputs.detach().cpu().numpy()[..., :-1]
+                record[where] = as_array(outputs)[..., :-1]
             if taught.any():
                 logits = outputs.flatten(0, 1).index_select(0, self._tensor(np.flatnonzero(taught)))
                 masks = (
@@ -206,7 +210,7 @@ def solver_lessons(
     env.seed(int(random.integers(TRAINING_LIMIT - slots)))
     shown = env.reset()
     make = {"solver": setup.task.solver, **setup.task.controls}[teacher]
-    solvers, hidden = [make(setup.dials) for _ in range(used)], []
+    solvers, hidden, played = [make(setup.dials) for _ in range(used)], [], []
     state, playing = policy.initial_state(own), np.arange(slots) < used
     steps: list[tuple[Array, Array | None, Array, Array]] = []
     outcomes, learners = np.zeros((slots, 4)), np.arange(own)
@@ -230,9 +234,11 @@ def solver_lessons(
             outputs, state = policy.step(rows[learners], state, starts)
             allowed, uniforms = None if masks is None else masks[learners], uniforms[learners]
             actions[learners] = policy.distribution.sample(outputs[:, :-1], allowed, uniforms)[:, 0]
+            state = policy.told(state, actions[learners, None])
             for slot in (playing & (actions != advice)).nonzero()[0].tolist():
                 if follow := getattr(solvers[slot], "follow", None):
                     follow(int(actions[slot]))
+        played.append(actions[:used, None])
         step = env.advance(actions)  # slots that have finished play on, unwatched
         outcomes[step.ends & playing] = step.episodes[playing[step.ends]]
         shown, playing = step.observations, playing & ~step.ends
@@ -243,5 +249,5 @@ def solver_lessons(
     if stacked is not None:  # a solver that was led astray may ask for what is ruled out
         taught &= np.take_along_axis(stacked, taken, -1)[..., 0]
     revealed = np.stack(hidden) if hidden else None
-    lessons = Lessons(np.stack(observations), stacked, taken, taught, lengths, revealed)
-    return lessons, outcomes[:own]
+    rows, actions = np.stack(observations), np.stack(played)
+    return Lessons(rows, stacked, taken, taught, lengths, revealed, actions), outcomes[:own]

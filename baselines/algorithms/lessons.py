@@ -34,6 +34,7 @@ class Lessons:
     taught: Array  # False in the padding, and where the teacher has nothing to say
     lengths: Array  # (episode,)
     hidden: Array | None = None  # the task's hidden state, if `hidden_coef` asks for it
+    played: Array | None = None  # the actions that were taken, where not always the teacher's
 
     def minibatches(self, steps: int) -> Iterator[Array]:
         """Groups of episodes of like length, each about `steps` in size with its padding."""

@@ -19,7 +19,7 @@ from stable_baselines3.common.vec_env.vec_transpose import VecTransposeImage
 from memenvs.baselines.algorithms.base import Algorithm
 from memenvs.baselines.config.folder import Spaces
 from memenvs.baselines.config.run import RunConfig
-from memenvs.baselines.config.settings import RECURRENT_PPO, PPOSettings
+from memenvs.baselines.config.settings import RECURRENT_PPO, PPOSettings, StockSettings
 from memenvs.baselines.networks.actions import Gaussian, distribution_for
 from memenvs.baselines.networks.policy import CoreState
 from memenvs.baselines.networks.tensors import checked_device, seeded_torch
@@ -84,6 +84,9 @@ class StockNetwork:
         layers, _, width = self.policy.lstm_hidden_state_shape
         return tuple(torch.zeros(batch, layers, width, device=self.policy.device) for _ in "hc")
 
+    def told(self, state: CoreState, actions: Array) -> CoreState:
+        return state
+
     @torch.no_grad()
     def logits(self, observations: Any, state: CoreState, starts: Array) -> tuple[Array, CoreState]:
         policy = self.policy
@@ -104,7 +107,7 @@ class StockNetwork:
 class Stock(Algorithm):
     """A stock algorithm as that of a run. With masks, PPO is sb3-contrib's MaskablePPO."""
 
-    Settings = PPOSettings
+    Settings = StockSettings
 
     @classmethod
     def takes_masks(cls, config: RunConfig) -> bool:

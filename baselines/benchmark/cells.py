@@ -48,6 +48,9 @@ class Cell:
         name = config.name or "own-" * is_own(config.core) + config.label
         return task_folder(config.id, config.dials) / name
 
+    def on(self, device: str) -> Cell:
+        return dataclasses.replace(self, config=dataclasses.replace(self.config, device=device))
+
     def planned(self) -> Planned:
         return Planned.of(self.config, self.seeds, self.beside)
 

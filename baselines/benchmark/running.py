@@ -42,6 +42,7 @@ def run_benchmark(
     tasks: Sequence[str] | str = (),
     seeds: int | Sequence[int] | None = None,
     tune: bool = True,
+    device: str = "cpu",
     workers: int | None = None,
     cluster: str | None = None,
     estimate: bool = False,
@@ -67,7 +68,7 @@ def run_benchmark(
         tune=tune,
     )
     say = print if progress else str
-    cells = load_plan(str(plan), part, folder, say)
+    cells = [cell.on(device) for cell in load_plan(str(plan), part, folder, say)]
     where: dict[str, Any] = {"workers": workers, "cluster": cluster, "estimate": estimate}
     note = rivals_note(cells, part)
     failures = run_cells(cells, folder, **where, verbose=progress, note=note)

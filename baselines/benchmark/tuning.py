@@ -14,6 +14,7 @@ from memenvs.baselines.benchmark.jobs import Job, run_job, run_needs
 from memenvs.baselines.benchmark.processes import Answer
 from memenvs.baselines.benchmark.scheduler import Scheduler, Share, reason_in
 from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.networks.tensors import checked_device
 from memenvs.baselines.results.folders import DIVERGED_FILE, read_run
 from memenvs.evaluation.results import RESULT_FILE
 from memenvs.support.files import PathLike, write_atomically
@@ -43,6 +44,8 @@ def run_cells(
         if not estimate:
             stack.enter_context(locked(folder))
         cells = ledger.checked(cells, folder)
+        for device in {cell.config.device for cell in cells if cluster is None}:
+            checked_device(device)
         needs, show = [run_needs(cell.config) for cell in cells], stack.enter_context(Bar()).show
         scheduler = Scheduler(folder, needs, workers, cluster, say, show if verbose else None)
         plan = _Plan(cells, stack.enter_context(scheduler))

@@ -18,11 +18,11 @@ import torch
 from memenvs.baselines.algorithms.catalogue import settings_class
 from memenvs.baselines.config.run import RunConfig, name_of, parse_steps
 from memenvs.baselines.config.settings import STOCK, PPOSettings
+from memenvs.baselines.networks.block import stacked
 from memenvs.baselines.networks.cores.base import MAX_SIZE
 from memenvs.baselines.networks.cores.catalogue import (
     CORES,
     as_named,
-    build_core,
     resolve_core,
 )
 from memenvs.baselines.networks.structured import make_policy
@@ -153,7 +153,7 @@ def check_core(config: RunConfig) -> None:
         return
     kind, width = resolve_core(config.core), config.settings["hidden_size"]
     with torch.random.fork_rng(devices=[]):
-        build_core(kind, width, width, **config.core_options)
+        stacked(kind, width, config.core_options, settings_class(config.algo).make(config.settings))
     if kind not in CORES.values() and config.agent in (*CORES, *STOCK):
         raise ValueError(f"{config.agent} is the name of a built-in core; give your class another")
 
@@ -193,7 +193,7 @@ def _counter(task: RunConfig) -> Callable[[RunConfig], int]:
             policy = make_policy(*spaces, kind, config.core_options, settings, structure)
             if kind not in CORES.values():  # a user's core may refuse a width only when it runs
                 starts = torch.ones(1, 1, dtype=torch.bool)
-                policy.core(torch.zeros(1, 1, width), policy.initial_state(1), starts)
+                policy.core(torch.zeros(1, 1, width), policy.core.initial_state(1), starts)
         return sum(parameter.numel() for parameter in policy.parameters())
 
     return count

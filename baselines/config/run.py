@@ -19,6 +19,7 @@ from typing import Any
 from memenvs.baselines.config.settings import (
     IMITATION,
     MEMORY_PPO,
+    NETWORK,
     SETTINGS,
     STOCK,
     PPOSettings,
@@ -241,12 +242,12 @@ def checked_algorithm(algo: Any) -> Any:
 def default_keywords(env_id: str, agent: str, kind: type[Settings]) -> dict[str, Any]:
     """The steps, core options and settings of a run that names none.
 
-    The values tuned for an id are PPO's, so other algorithms take only the core's options.
+    The values tuned for an id are PPO's, so other algorithms take only those of the network.
     """
     tuned: dict[str, Any] = RUN_DEFAULTS | tuned_defaults(env_id, agent)
     options = {} if agent in STOCK else tuned.get("core_options", {})
     if not issubclass(kind, PPOSettings):
-        tuned = {"steps": RUN_DEFAULTS["steps"]}
+        tuned = {"steps": RUN_DEFAULTS["steps"], **{k: tuned[k] for k in NETWORK if k in tuned}}
     settings = {spec.name: tuned.get(spec.name, spec.default) for spec in kind.specs()}
     return {"steps": int(tuned["steps"]), "core_options": options, "settings": settings}
 

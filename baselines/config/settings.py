@@ -14,7 +14,12 @@ MAX_ENVS = 2**16
 FEW_ENVIRONMENTS = 32  # below this, the default rollout gets longer to make up for them
 MEMORY_PPO, IMITATION, RECURRENT_PPO = "memory-ppo", "imitation", "sb3-recurrent-ppo"
 STOCK = ("sb3-ppo", RECURRENT_PPO)  # these have their own networks, and take no core
-SHAPE = ("hidden_size", "structure", "object_size")  # the settings that shape a network
+SHARED, OWN = "shared", "own"  # blocks
+MAX_LAYERS = 32
+NETWORK = ("layers", "block", "convolution", "previous_action")  # settings around any core
+# The network of the published exam, lives, plans and agents, which stand beside a user's.
+OWN_NETWORK: dict[str, Any] = {"block": OWN, "previous_action": False, "base_width": None}
+SHAPE = ("hidden_size", *NETWORK, "structure", "object_size")  # all that shape a network
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,8 +27,26 @@ class Settings:
     """What every algorithm has. Subclass it as a frozen dataclass, with fields made by `dial`."""
 
     hidden_size: int = dial(64, "Width of the encoder, core and head.", low=1, high=4096)
+    layers: int | None = dial(
+        None, "Blocks, each with a core. None is the block's usual number.", low=1, high=MAX_LAYERS
+    )
+    block: str = dial(
+        SHARED,
+        "What surrounds a core: the block that all share, or only what it has of its own.",
+        choices=(SHARED, OWN),
+    )
+    convolution: int = dial(
+        0, "Above 0, the block has a convolution over this many steps.", low=0, high=16
+    )
+    previous_action: bool = dial(True, "Tell the network its last action, if its core has a state.")
     n_envs: int = dial(128, "Environments that run side by side.", low=1, high=MAX_ENVS)
     learning_rate: float = dial(3e-3, "Adam's step size.", low=0.0, high=10.0)
+    base_width: int | None = dial(
+        64,
+        "The width at which the learning rate applies as it is. None is every width.",
+        low=1,
+        high=4096,
+    )
     lr_decay: float = dial(
         0.0,
         "The learning rate falls to 0 over this final fraction of training.",
@@ -51,6 +74,10 @@ class Settings:
         """Settings from a mapping, or ValueError with the nearest name for an unknown key."""
         check_names(values, cls.names())
         return cls(**values)
+
+    def values(self) -> dict[str, Any]:
+        """The inverse of `make`."""
+        return {name: getattr(self, name) for name in self.names()}
 
     def decay(self, remaining: float) -> float:
         """The factor on the learning rate when this share of training remains."""
@@ -119,6 +146,14 @@ class PPOSettings(RolloutSettings):
     target_kl: float | None = dial(
         None, "End an update once the KL divergence passes 1.5 times this.", low=0.0, high=100.0
     )
+
+
+class StockSettings(PPOSettings):
+    """Stable-Baselines3's algorithms have networks and optimisers of their own."""
+
+    @classmethod
+    def specs(cls) -> tuple[DialSpec, ...]:
+        return tuple(one for one in super().specs() if one.name not in (*NETWORK, "base_width"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -193,7 +228,7 @@ class ImitationSettings(AidSettings):
 SETTINGS: Mapping[str, type[Settings]] = {
     MEMORY_PPO: MemoryPPOSettings,
     IMITATION: ImitationSettings,
-    **dict.fromkeys(STOCK, PPOSettings),
+    **dict.fromkeys(STOCK, StockSettings),
 }
 
 

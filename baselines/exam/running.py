@@ -67,6 +67,7 @@ def run_exam(
     algo: str | type[Any] = IMITATION,
     steps: int = STEPS,
     longer: bool = False,
+    device: str = "cpu",
     workers: int | None = None,
     cluster: str | None = None,
     estimate: bool = False,
@@ -77,7 +78,7 @@ def run_exam(
     Args:
         core: A built-in name, "my_file.py:MyCore", a class from a file, or a list of them.
         out: The folder for the runs and the results.
-        core_options: Keywords of the core. `hidden_size` may be among them.
+        core_options: Keywords of the core. `hidden_size` and the block's may be among them.
         variants: For each name, options with which the core is examined as well.
         match_parameters: A count or a built-in core, whose size each network is given.
         probes: Names of probes, or ids of your own tasks that declare a ladder.
@@ -85,6 +86,7 @@ def run_exam(
         algo: "imitation" asks what a core can store, and "ppo" what reward alone finds.
         steps: The budget of each probe and seed. Stored rivals have the default.
         longer: Also train four times as long, to see which capacities move.
+        device: The torch device of every run.
         workers: Local processes; one for each CPU unless given.
         cluster: The address of a Dask scheduler to train on.
         estimate: Only print the time that it would take.
@@ -99,6 +101,7 @@ def run_exam(
     cells = exam_cells(chosen, probes, located(algo), _seeds(seeds), steps, match_parameters, say)
     for cell in cells[:: len(cells) // len(chosen)]:
         _refuse_unfair(cell)
+    cells = [cell.on(device) for cell in cells]
 
     name = cells[0].config.algo_name
     file = _exam_file(folder, name)

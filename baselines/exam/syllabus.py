@@ -15,7 +15,13 @@ from memenvs.baselines.algorithms.catalogue import settings_class
 from memenvs.baselines.benchmark.cells import Cell
 from memenvs.baselines.benchmark.variants import Entrant, configs_on
 from memenvs.baselines.config.run import RunConfig
-from memenvs.baselines.config.settings import IMITATION, MEMORY_PPO, STOCK, RolloutSettings
+from memenvs.baselines.config.settings import (
+    IMITATION,
+    MEMORY_PPO,
+    OWN_NETWORK,
+    STOCK,
+    RolloutSettings,
+)
 from memenvs.baselines.networks.cores.catalogue import resolve_core
 from memenvs.engine.ladders import Ladder
 from memenvs.engine.setup import Setup
@@ -28,6 +34,7 @@ PROBES = ("Distraction", "KeyedRecall", "Overwrite", "ShellGame", "SelectiveCopy
 STORED = {IMITATION: "exam", MEMORY_PPO: "exam-ppo"}  # the results that hold each track's rivals
 
 _SHARED = {"hidden_size": 64, "lr_decay": 0.5, "batch_size": 1024, "n_epochs": 1, "muon_scale": 0.2}
+_SHARED |= OWN_NETWORK
 _WHOLE_EPISODES = {"n_envs": 128}
 # An answer is paid at once and changes nothing later, so there is no reward to pass back.
 _ROLLOUTS = {"n_envs": 32, "n_steps": 256, "gamma": 0.0, "gae_lambda": 0.0, "ent_coef": 0.1}

@@ -48,6 +48,7 @@ class LifeFlags:
 
     Args:
         core: The memory core, such as gru or my_file.py:MyCore, instead of the suite's own.
+        device: The learner's torch device: cpu unless given.
         tasks: How many tasks: all of Skills or of a list, and five of the others, unless given.
         suite_seed: Picks a built-in suite's tasks.
         steps_per_task: Training steps for each task, instead of the suite's own number.
@@ -63,6 +64,7 @@ class LifeFlags:
     """
 
     core: str | None = None
+    device: str | None = None
     tasks: int | None = None
     suite_seed: int = 0
     steps_per_task: int | None = None
@@ -97,7 +99,8 @@ class LifeConfig(LifeFlags):
         suite = named_suite(self.suite, self.tasks, self.suite_seed, self.dials or {})
         usual = tuned_for(suite.name, self.masks)
         scenario = self._scenario(len(suite), usual)
-        options = {**(self.options or {}), **({} if self.core is None else {"core": self.core})}
+        flagged = {"core": self.core, "device": self.device}
+        options = {**(self.options or {}), **{k: v for k, v in flagged.items() if v is not None}}
         if "seed" in options or "n_envs" in options:
             raise ValueError("use --seed and --num-envs, not --option, for those two")
         method = load_named(self.method) if ":" in self.method else built_in(self.name)

@@ -147,7 +147,7 @@ class OfflineReplay:
         )
         starts = torch.zeros_like(taught)
         starts[0] = True
-        outputs, _ = policy(observations, policy.initial_state(len(episodes)), starts)
+        outputs, _ = policy(observations, policy.initial_state(len(episodes)), starts, actions)
         return (policy.distribution.score(outputs[..., :-1], None, actions)[0] * taught).sum(
             0
         ), lengths

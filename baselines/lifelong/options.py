@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from memenvs.baselines.algorithms.ppo.model import MemoryPPO
-from memenvs.baselines.config.settings import MemoryPPOSettings
+from memenvs.baselines.config.settings import OWN_NETWORK, MemoryPPOSettings
 from memenvs.baselines.lifelong.tuned import Tuned, tuned_for
 from memenvs.lifelong.stream import Stream
 from memenvs.support.checks import suggestion
@@ -30,6 +30,7 @@ PPO_SETTINGS: dict[str, Any] = {
     "vf_coef": 1.0,
     "drift_coef": 0.0,
     "muon_scale": 0.0,
+    **OWN_NETWORK,
 }
 
 

@@ -173,7 +173,7 @@ class Tame(MemoryPPO):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed((self.seed + expert) % 2**63)
             made = self.observation_space, self.action_space, self.core_class
-            network = MemoryPolicy(*made, self.settings.hidden_size, self.core_options)
+            network = MemoryPolicy(*made, self.core_options, self.settings)
         return network.to(self.device).eval()
 
 

@@ -10,15 +10,25 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from memenvs.baselines.networks.block import Block, Stack
 from memenvs.baselines.networks.cores.base import State
 from memenvs.baselines.networks.cores.gru import GRU, gru
 from memenvs.baselines.networks.cores.lstm import LSTM, lstm
+from memenvs.baselines.networks.kernels import dense, layers
 from memenvs.baselines.networks.kernels import gru as gru_kernels
-from memenvs.baselines.networks.kernels import layers
 from memenvs.baselines.networks.kernels import lstm as lstm_kernels
-from memenvs.baselines.networks.kernels.fused import Forward, Fused, as_arrays, is_stock
+from memenvs.baselines.networks.kernels.fused import (
+    Forward,
+    Fused,
+    as_arrays,
+    can_compile,
+    floats,
+    is_stock,
+    stock_weights,
+)
+from memenvs.baselines.networks.kernels.matrices import empty, pack, product
 from memenvs.engine.state import Array
 
 # From packed observations, the state and the starts, to the outputs and the next state.
@@ -44,13 +54,14 @@ def compiled_actor(
         return plain
     width, size = encoder_weights[0].shape
     rows, features = torch.empty(1, batch, size), torch.empty(1, batch, width)
+    kept = len(state) - len(encoder_weights[4:])  # the rest is the previous action
     if not (
-        layers.encode.accepts(rows, *encoder_weights)
+        layers.encode.accepts(rows, *encoder_weights, *(part[None] for part in state[kept:]))
         and layers.head.accepts(features, features, *head_weights)
     ):
         return plain
     encode = layers.bind_encode(*as_arrays(encoder_weights))
-    recall = _compiled_core(core, features, state) or _called_core(core)
+    recall = _core_actor(core, features, state[:kept])
     head = layers.bind_head(*as_arrays(head_weights))
     expected = [(batch, size), np.float32, (batch,), bool, *(part.shape for part in state)]
 
@@ -58,13 +69,51 @@ def compiled_actor(
         given = [rows.shape, rows.dtype, starts.shape, starts.dtype, *(p.shape for p in state)]
         if given != expected:
             return plain(rows, state, starts)
-        (features,), _ = encode(np.ascontiguousarray(rows)[None])
-        recalled, after = recall(features, state, np.ascontiguousarray(starts)[None])
+        previous = [part.numpy() * ~starts[:, None] for part in state[kept:]]
+        (features,), _ = encode(np.ascontiguousarray(rows)[None], *previous)
+        recalled, after = recall(features, state[:kept], np.ascontiguousarray(starts)[None])
         if recalled.shape != features.shape or recalled.dtype != features.dtype:
             return plain(rows, state, starts)
-        return head(recalled, features)[0][0][0], after
+        return head(recalled, features)[0][0][0], (*after, *state[kept:])
 
     return act
+
+
+def _core_actor(core: Any, features: Tensor, state: State) -> Actor:
+    if not is_stock(core, Stack):
+        return _compiled_core(core, features, state) or _called_core(core)
+    blocks = zip(core.blocks, core.divided(state), strict=False)
+    actors = [_block_actor(block, features, own) for block, own in blocks]
+
+    def recall(x: Array, state: State, starts: Array) -> tuple[Array, State]:
+        after: State = ()
+        for act, own in zip(actors, core.divided(state), strict=False):
+            x, own = act(x, own, starts)
+            after += own
+        return x, after
+
+    return recall
+
+
+def _block_actor(block: Any, features: Tensor, state: State) -> Actor:
+    stock = is_stock(block, Block) and is_stock(block.feed_forward, nn.Sequential)
+    if not stock or block.taps or len(block.feed_forward) != 3:
+        return _called_core(block)
+    widen, bend, narrow = block.feed_forward
+    weights = stock_weights((widen, dense.Linear), (narrow, dense.Linear))
+    if not (weights and is_stock(bend, nn.ReLU) and can_compile(*weights) and floats(*weights)):
+        return _called_core(block)
+    mix, arrays = _core_actor(block.mixer, features, state), as_arrays(weights)
+    up, down = pack(arrays[0], True), pack(arrays[2], True)
+
+    def recall(x: Array, state: State, starts: Array) -> tuple[Array, State]:
+        mixed, state = mix(dense.standardise(x)[0][0], state, starts)
+        x = np.add(x, mixed, out=empty(*x.shape))
+        inner = product(dense.standardise(x)[0][0][0], up, arrays[1])
+        x += product(np.maximum(inner, 0, out=inner), down, arrays[3])
+        return x, state
+
+    return recall
 
 
 def _compiled_core(core: Any, features: Tensor, state: State) -> Actor | None:

@@ -12,6 +12,8 @@ from torch import Tensor, nn
 
 from memenvs.baselines.networks.encoder import category_counts
 from memenvs.baselines.networks.kernels.lanes import kernel
+from memenvs.baselines.networks.kernels.matrices import zeros
+from memenvs.baselines.networks.tensors import as_array
 from memenvs.engine.state import Array
 
 MASKED = -1e9  # finite, so that probability times log probability is 0 and not NaN
@@ -26,24 +28,33 @@ class Categorical(nn.Module):
         self.counts: list[int] = category_counts(space).tolist()
         self.size = sum(self.counts)  # network outputs
         self.parts = len(self.counts)  # numbers in an action
-        self._ends = np.cumsum(self.counts)
+        self.bounds = np.cumsum([0, *self.counts])  # of the parts, among the logits
+        self.no_mask = np.ones((1, self.size), bool)
 
     def sample(self, logits: Array, masks: Array | None, uniforms: Array | None) -> Array:
         """Actions of shape (batch, parts), the likeliest ones if `uniforms` is None."""
+        if uniforms is not None:
+            return self.draw(logits, masks, uniforms)[0]
         if masks is not None:
             logits = np.where(masks, logits, np.float32(MASKED))
-        actions = np.empty((len(logits), self.parts), np.int64)
-        if uniforms is None:
-            for part, own in enumerate(np.split(logits, self._ends[:-1], axis=1)):
-                actions[:, part] = own.argmax(1)
-        elif logits.shape[1:] != (self.size,) or uniforms.shape != actions.shape:
+        return np.stack([own.argmax(1) for own in np.split(logits, self.bounds[1:-1], 1)], 1)
+
+    def draw(self, logits: Array, masks: Array | None, uniforms: Array) -> tuple[Array, Array]:
+        """Sampled actions, and their log probabilities."""
+        shape = len(logits), self.size
+        actions, log_probs = np.empty((shape[0], self.parts), np.int64), zeros(shape[0])
+        if (logits.shape, uniforms.shape) != (shape, actions.shape):
             raise ValueError(
-                f"sampling needs logits of shape {(len(logits), self.size)} and uniforms of shape "
-                f"{actions.shape}, not {logits.shape} and {uniforms.shape}"
+                f"sampling needs logits of shape {shape} and uniforms of shape {actions.shape}, "
+                f"not {logits.shape} and {uniforms.shape}"
             )
-        else:
-            _draw(np.array(logits, np.float32, order="C"), self._ends, uniforms, actions)
-        return actions
+        if masks is None:
+            masks = self.no_mask
+        elif masks.shape != shape:
+            masks = np.broadcast_to(masks, shape).copy()
+        given = np.ascontiguousarray(logits, np.float32), np.ascontiguousarray(masks, bool)
+        _draw(*given, self.bounds, uniforms, actions, log_probs)
+        return actions, log_probs
 
     def for_env(self, actions: Array) -> Array:
         """Sampled actions as members of the space."""
@@ -74,21 +85,40 @@ def _log_softmax(logits: Tensor) -> Tensor:
 
 
 @kernel
-def _draw(logits: Array, ends: Array, uniforms: Array, actions: Array) -> None:
-    """Invert each part's cumulative distribution, which overwrites `logits`."""
+def list_open(mask: Array, first: int, end: int, places: Array, count: int) -> int:
+    """Append the places that a mask allows, or all if it allows none. Gives the new count."""
+    before = count
+    for index in range(first, end):
+        places[np.uint64(count)] = index  # with no branch, since hundreds may be masked
+        count += mask[np.uint64(index)]
+    if count == before:
+        places[count : count + end - first] = np.arange(first, end)
+        return count + end - first
+    return count
+
+
+@kernel
+def _draw(
+    logits: Array, masks: Array, bounds: Array, uniforms: Array, actions: Array, log_probs: Array
+) -> None:
+    """Invert each part's cumulative distribution. `masks` has a row for each step, or just one."""
+    places = np.empty(logits.shape[1] + 1, np.int64)
+    own, sums = np.empty(len(places), np.float32), np.empty(len(places), np.float32)
     for row in range(len(logits)):
-        first = 0
-        for part in range(len(ends)):
-            top, total, action = logits[row, first], np.float32(0), 0
-            for index in range(first, ends[part]):
-                top = max(top, logits[row, index])
-            for index in range(first, ends[part]):
-                if not logits[row, index] < top - 100:  # skips masked actions, but not NaN
-                    total += np.exp(logits[row, index] - top)
-                logits[row, index] = total
-            for index in range(first, ends[part] - 1):
-                action += logits[row, index] <= uniforms[row, part] * total
-            actions[row, part], first = action, ends[part]
+        mask = masks[min(row, len(masks) - 1)]
+        for part in range(len(bounds) - 1):
+            count = list_open(mask, bounds[part], bounds[part + 1], places, 0)
+            top, total, chosen = np.float32(-np.inf), np.float32(0), 0
+            for index in range(count):
+                own[index] = logits[row, places[index]] if mask[places[index]] else MASKED
+                top = max(top, own[index])
+            for index in range(count):
+                total += np.exp(own[index] - top)
+                sums[index] = total
+            for index in range(count - 1):
+                chosen += sums[index] <= uniforms[row, part] * total
+            actions[row, part] = places[chosen] - bounds[part]
+            log_probs[row] += own[chosen] - top - np.log(total)
 
 
 class Gaussian(nn.Module):
@@ -102,11 +132,15 @@ class Gaussian(nn.Module):
 
     def sample(self, means: Array, masks: Array | None, uniforms: Array | None) -> Array:
         """Actions of shape (batch, parts), the means if `uniforms` is None."""
-        if uniforms is None:
-            return means
+        return means if uniforms is None else self.draw(means, masks, uniforms)[0]
+
+    @torch.no_grad()
+    def draw(self, means: Array, masks: Array | None, uniforms: Array) -> tuple[Array, Array]:
+        """Sampled actions, and their log densities."""
         noise = torch.special.ndtri(torch.from_numpy(uniforms).clamp(min=1e-12))
-        actions: Array = means + (noise * self.log_std.detach().cpu().exp()).float().numpy()
-        return actions
+        actions = means + (noise * self.log_std.cpu().exp()).float().numpy()
+        given = (torch.tensor(part, device=self.log_std.device) for part in (means, actions))
+        return actions, as_array(self.score(next(given), None, next(given))[0])
 
     def for_env(self, actions: Array) -> Array:
         """Sampled actions as members of the space."""

@@ -11,7 +11,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from memenvs.baselines.networks.kernels.fused import stock_weights
+from memenvs.baselines.networks.kernels.fused import is_stock, stock_weights
 from memenvs.baselines.networks.kernels.layers import EPSILON, encode
 from memenvs.engine.state import Array
 
@@ -71,6 +71,7 @@ class Encoder(nn.Module):
     """Sums a linear map of numbers, embeddings of categories and a CNN of each image."""
 
     offsets: Tensor
+    firsts: Tensor  # the row of `actions` at which each part of an action begins
 
     def __init__(self, packer: Packer, width: int) -> None:
         super().__init__()
@@ -84,24 +85,52 @@ class Encoder(nn.Module):
         self.images = nn.ModuleList(ImageEncoder(leaf.space.shape, width) for leaf in images)
         # Keeps the core's input at one scale, whether 3 numbers are observed or 500.
         self.norm = nn.LayerNorm(width)
+        self.actions: nn.Embedding | nn.Linear | None = None
 
-    def forward(self, rows: Tensor) -> Tensor:
+    def hear(self, distribution: Any) -> None:
+        """From now on also read the previous action, which at first changes nothing."""
+        width, counts = len(self.norm.weight), getattr(distribution, "counts", None)
+        if counts is None:
+            self.actions = nn.Linear(distribution.size, width, bias=False)
+        else:
+            self.actions = nn.Embedding(1 + distribution.size, width)  # row 0 is for none
+            self.register_buffer("firsts", torch.tensor([1, *counts[:-1]]).cumsum(0), False)
+        nn.init.zeros_(self.actions.weight)
+
+    def coded(self, actions: Tensor) -> Tensor:
+        """Actions as `forward` reads them. Zeros stand for none."""
+        return actions if isinstance(self.actions, nn.Linear) else actions + self.firsts
+
+    def no_actions(self, batch: int) -> Tensor:
+        if isinstance(self.actions, nn.Linear):
+            return self.actions.weight.new_zeros(batch, self.actions.in_features)
+        return self.firsts.new_zeros(batch, len(self.firsts))
+
+    def forward(self, rows: Tensor, *previous: Tensor) -> Tensor:
         if weights := self.kernel_weights():
-            return encode(rows, *weights)[0]
+            return encode(rows, *weights, *previous)[0]
         numbers, categories, *images = rows.split(self.sizes, dim=-1)
-        parts = [read(image) for read, image in zip(self.images, images, strict=True)]
+        kind = self.norm.weight.dtype
+        parts = [read(image.to(kind)) for read, image in zip(self.images, images, strict=True)]
         if self.numbers is not None:
-            parts.append(self.numbers(numbers))
+            parts.append(self.numbers(numbers.to(kind)))
         if self.categories is not None:
             parts.append(self.categories(categories.long() + self.offsets).sum(-2))
+        if isinstance(self.actions, nn.Linear):
+            parts.append(self.actions(previous[0].to(kind)))
+        elif self.actions is not None:
+            parts.append(self.actions(*previous).sum(-2))
         return torch.relu_(self.norm(sum(parts[1:], parts[0])))
 
     def kernel_weights(self) -> tuple[Tensor, ...]:
         """The weights, as `encode` takes them. Empty if the layers must be called instead."""
-        if any(self.sizes[1:]):
+        actions = self.actions
+        if any(self.sizes[1:]) or not (actions is None or is_stock(actions, nn.Embedding)):
             return ()
         weights = stock_weights((self.numbers, nn.Linear), (self.norm, nn.LayerNorm))
-        return weights if weights and self.norm.eps == EPSILON else ()
+        if not weights or self.norm.eps != EPSILON:
+            return ()
+        return weights if actions is None else (*weights, actions.weight)
 
     def _embedding(self, leaves: list[Leaf], width: int) -> nn.Embedding:
         counts = np.concatenate([category_counts(leaf.space) for leaf in leaves])

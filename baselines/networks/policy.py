@@ -12,13 +12,15 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from memenvs.baselines.config.settings import Settings
 from memenvs.baselines.networks.acting import Actor, compiled_actor
 from memenvs.baselines.networks.actions import Categorical, distribution_for
-from memenvs.baselines.networks.cores.catalogue import build_core
+from memenvs.baselines.networks.block import mixers_in, stacked
 from memenvs.baselines.networks.cores.outside import LayerCore
 from memenvs.baselines.networks.encoder import Encoder, Packer
 from memenvs.baselines.networks.kernels import layers
 from memenvs.baselines.networks.kernels.fused import is_stock, keep_freed_memory, stock_weights
+from memenvs.baselines.networks.tensors import as_array
 from memenvs.engine.state import Array
 from memenvs.engine.structure import Structure
 from memenvs.engine.views import View
@@ -65,7 +67,11 @@ class Prediction(NamedTuple):
 
 
 class MemoryPolicy(nn.Module):
-    """The head reads the core's output beside its input, so reflexes need not pass the core."""
+    """The head reads the core's output beside its input, so reflexes need not pass the core.
+
+    If it `hears` its previous action, that is the last part of its state. Whoever acts by `step`
+    or `logits` must then pass the state through `told`.
+    """
 
     optimizer: torch.optim.Optimizer  # a `MemoryPPO` puts its own here, as Stable-Baselines3 does
     structure: Structure | None = None  # see `StructuredPolicy`
@@ -75,16 +81,21 @@ class MemoryPolicy(nn.Module):
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
         core: type[Any],
-        hidden_size: int,
         core_options: Mapping[str, Any],
+        settings: Settings,
     ) -> None:
         super().__init__()
         keep_freed_memory()
+        hidden_size = settings.hidden_size
         self.predictor = Sampler()
         self.packer = Packer(observation_space)
         self.distribution = distribution_for(action_space)
         self.encoder = Encoder(self.packer, hidden_size)
-        self.core: Any = build_core(core, hidden_size, hidden_size, **core_options)
+        self.core: Any = stacked(core, hidden_size, core_options, settings)
+        # To a core with no state, the previous action would be a memory.
+        self.hears = settings.previous_action and bool(mixers_in(self.core)[0].initial_state(1))
+        if self.hears:
+            self.encoder.hear(self.distribution)
         self.hidden = nn.Linear(2 * hidden_size, hidden_size)
         self.output = nn.Linear(hidden_size, self.distribution.size + 1)  # the value comes last
         with torch.no_grad():
@@ -103,22 +114,53 @@ class MemoryPolicy(nn.Module):
 
     def initial_state(self, batch: int) -> CoreState:
         """An empty memory for each of `batch` environments."""
-        return tuple(part.detach().to(self.device) for part in self.core.initial_state(batch))
+        parts = self.empty_memory(batch)
+        if self.hears:
+            parts = (*parts, self.encoder.no_actions(batch))
+        return tuple(part.detach().to(self.device) for part in parts)
+
+    def empty_memory(self, batch: int) -> CoreState:
+        """The cores' part of `initial_state`."""
+        return tuple(self.core.initial_state(batch))
 
     def forward(
-        self, observations: Tensor, state: CoreState, starts: Tensor
+        self, observations: Tensor, state: CoreState, starts: Tensor, actions: Tensor | None = None
     ) -> tuple[Tensor, CoreState]:
-        """Logits with the value appended, for packed observations of shape (time, batch, size)."""
-        features = self.encoder(observations)
+        """Logits with the value appended, for packed observations of shape (time, batch, size).
+
+        `actions`, (time, batch, parts), are those that followed. One step needs none.
+        """
+        if not self.hears:
+            return self.recall(self.encoder(observations), observations, state, starts)
+        if actions is None and len(observations) > 1:
+            raise ValueError("this network is told its previous action, so pass the actions")
+        heard = state[-1][None]
+        if actions is not None:
+            heard = torch.cat([heard, self.encoder.coded(actions)])
+        features = self.encoder(observations, heard[: len(starts)] * ~starts[..., None])
+        outputs, state = self.recall(features, observations, state[:-1], starts)
+        return outputs, (*state, heard[-1])
+
+    def recall(
+        self, features: Tensor, observations: Tensor, state: CoreState, starts: Tensor
+    ) -> tuple[Tensor, CoreState]:
+        """All that follows the encoder."""
         recalled, state = self.core(features, state, starts)
         if weights := self._head_weights():
             return layers.head(recalled, features, *weights)[0], state
         hidden = torch.relu_(self.hidden(torch.cat([recalled, features], -1)))
         return self.output(hidden), state
 
+    def told(self, state: CoreState, actions: Array) -> CoreState:
+        """The state after a step, once these actions, (batch, parts), have been chosen."""
+        if not self.hears:
+            return state
+        return *state[:-1], self.encoder.coded(torch.from_numpy(actions).to(state[-1].device))
+
     def evaluate(self, rollout: Sequences) -> Prediction:
         """Replay stored sequences from their stored states, with gradients."""
-        outputs, _ = self(rollout.observations, rollout.state, rollout.starts)
+        outputs, _ = self(rollout.observations, rollout.state, rollout.starts, rollout.actions)
+        outputs = outputs.to(torch.promote_types(outputs.dtype, torch.float32))
         logits, values = outputs[..., :-1], outputs[..., -1]
         scored = self.distribution.score(logits, rollout.masks, rollout.actions)
         return Prediction(logits, values, *scored)
@@ -131,10 +173,10 @@ class MemoryPolicy(nn.Module):
             state,
             torch.from_numpy(starts[None]).to(device),
         )
-        return outputs.cpu().numpy()[0], state
+        return outputs.float().cpu().numpy()[0], state
 
     def actor(self, state: CoreState, batch: int) -> Actor:
-        """A faster `step` with equal results, to use only until the weights or hooks change."""
+        """A faster `step` that differs only by rounding, until the weights or hooks change."""
         stock = is_stock(self, MemoryPolicy) and is_stock(self.encoder, Encoder)
         if not stock or "step" in vars(self):
             return self.step
@@ -199,7 +241,10 @@ class Sampler:
                 )
             memory, starts = policy.initial_state(len(rows)), np.ones(len(rows), bool)
         else:
-            memory = tuple(torch.tensor(part, device=policy.device) for part in state)
+            empty = policy.initial_state(1)
+            if len(state) != len(empty):
+                raise ValueError(f"this model's state has {len(empty)} parts, not {len(state)}")
+            memory = tuple(map(lambda like, part: like.new_tensor(part), empty, state))
             starts = np.zeros(len(rows), bool)
             starts[:] = False if episode_start is None else episode_start
             if any(len(part) != len(rows) for part in memory):
@@ -211,7 +256,8 @@ class Sampler:
         masks = self._masks(distribution, rows, action_masks)
         sampled = distribution.sample(outputs[:, :-1], masks, None if deterministic else uniforms)
         actions = distribution.for_env(sampled)
-        return actions if batched else actions[0], tuple(part.cpu().numpy() for part in memory)
+        memory = policy.told(memory, sampled)
+        return actions if batched else actions[0], tuple(map(as_array, memory))
 
     def _masks(self, distribution: Any, rows: Array, given: Any) -> Array | None:
         size = distribution.size
@@ -232,14 +278,21 @@ class Sampler:
 
 def state_size(network: Any) -> int | None:
     """The numbers that one environment carries. Of an outside layer, only its author knows."""
-    if isinstance(core := getattr(network, "core", None), LayerCore):
-        return None if network.structure else core.state_size
-    return sum(part.numel() for part in network.initial_state(1))
+    size = sum(part.numel() for part in network.initial_state(1))
+    for layer in _outside_layers(network):
+        if network.structure or layer.state_size is None:
+            return None
+        size += layer.state_size - 1  # in place of the episode's length
+    return int(size)
+
+
+def _outside_layers(network: Any) -> list[LayerCore]:
+    return [one for one in mixers_in(getattr(network, "core", None)) if isinstance(one, LayerCore)]
 
 
 def require_fixed_state(network: Any, user: str) -> None:
     """Refuse a core whose state grows with the episode, where states are stored in rows."""
-    if isinstance(core := getattr(network, "core", None), LayerCore):
+    for core in _outside_layers(network):
         raise ValueError(
             f"{user} needs a state of fixed size, and {type(core).__name__} keeps whole episodes "
             "instead; write a core with initial_state and forward"

@@ -17,8 +17,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 from torch.nn import functional
 
-from memenvs.baselines.networks.cores.catalogue import build_core
-from memenvs.baselines.networks.cores.operations.dense import Linear, normalise
+from memenvs.baselines.networks.block import stacked
+from memenvs.baselines.networks.kernels.dense import Linear, normalise
 from memenvs.baselines.networks.policy import CoreState, MemoryPolicy
 from memenvs.engine.structure import NO_COLUMN, Structure
 
@@ -33,15 +33,15 @@ class StructuredPolicy(MemoryPolicy):
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
         core: type[Any],
-        hidden_size: int,
         core_options: Mapping[str, Any],
+        settings: Any,
         structure: Structure,
-        object_size: int,
     ) -> None:
         flat = isinstance(observation_space, spaces.Box) and len(observation_space.shape) == 1
         if not flat or not isinstance(action_space, spaces.Discrete):
             raise ValueError("a structure needs one row of numbers as input, and Discrete actions")
-        super().__init__(observation_space, action_space, core, hidden_size, core_options)
+        super().__init__(observation_space, action_space, core, core_options, settings)
+        hidden_size, object_size = settings.hidden_size, settings.object_size
         structure.check(self.packer.size, self.distribution.size)
         self.structure = structure
         self.surroundings = _Surroundings(structure, hidden_size) if structure.planes else None
@@ -49,7 +49,7 @@ class StructuredPolicy(MemoryPolicy):
         verbs = {verb: [*about] for verb, about in actions}
         self.kinds = nn.ModuleList()
         for kind, columns in structure.objects.items():
-            memory = build_core(core, object_size, object_size, **core_options)
+            memory = stacked(core, object_size, core_options, settings)
             own = sum(kinds == [kind] for kinds in verbs.values())
             paired = sum(len(kinds) == 2 and kind in kinds for kinds in verbs.values())
             self.kinds.append(_Kind(columns, memory, hidden_size, object_size, own, paired))
@@ -63,19 +63,16 @@ class StructuredPolicy(MemoryPolicy):
         yield self.core
         yield from (kind.core for kind in self.kinds)
 
-    def initial_state(self, batch: int) -> CoreState:
-        parts = [*super().initial_state(batch)]
-        for kind in self.kinds:
-            parts += [part.detach().to(self.device) for part in kind.initial_state(batch)]  # type: ignore[operator]
-        return tuple(parts)
+    def empty_memory(self, batch: int) -> CoreState:
+        own = (part for kind in self.kinds for part in kind.initial_state(batch))  # type: ignore[operator]
+        return *super().empty_memory(batch), *own
 
-    def forward(
-        self, observations: Tensor, state: CoreState, starts: Tensor
+    def recall(
+        self, features: Tensor, observations: Tensor, state: CoreState, starts: Tensor
     ) -> tuple[Tensor, CoreState]:
         parts = iter(state)
         main, *states = [tuple(next(parts) for _ in range(n)) for n in self._state_parts]
-        features = self.encoder(observations)
-        padded = functional.pad(observations, (0, 1))  # so that the last column stands for none
+        padded = functional.pad(observations.to(features.dtype), (0, 1))  # the last stands for none
         if self.surroundings is not None:
             features = features + self.surroundings(padded, features)
         read, after = [], []
@@ -238,7 +235,5 @@ def make_policy(
     structure: Structure | None,
 ) -> MemoryPolicy:
     """The network that these settings ask for."""
-    given = observation_space, action_space, core, settings.hidden_size, core_options
-    if structure is None:
-        return MemoryPolicy(*given)
-    return StructuredPolicy(*given, structure, settings.object_size)
+    given = observation_space, action_space, core, core_options, settings
+    return MemoryPolicy(*given) if structure is None else StructuredPolicy(*given, structure)

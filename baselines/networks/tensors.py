@@ -8,10 +8,13 @@ from typing import Any
 
 import torch
 from stable_baselines3.common.utils import get_device
-from torch import nn
+from torch import Tensor, nn
 
+from memenvs.engine.state import Array
 from memenvs.support.files import PathLike
 from memenvs.support.tensors import Tensors
+
+_COMPILED = "_orig_mod."  # what torch.compile adds to a name
 
 
 def checked_device(device: str | torch.device) -> torch.device:
@@ -40,10 +43,29 @@ def seeded_torch(seed: int, device: torch.device) -> Iterator[None]:
         yield
 
 
+def widened(tensor: Tensor) -> Tensor:
+    """Half precision as float32. NumPy, complex numbers and solvers have no bfloat16."""
+    return tensor.float() if tensor.dtype in (torch.bfloat16, torch.float16) else tensor
+
+
+def as_array(tensor: Tensor) -> Array:
+    return widened(tensor).numpy(force=True)
+
+
+def weights_of(network: nn.Module) -> dict[str, Tensor]:
+    """Its `state_dict`, as it would be with no part compiled and with any pruning made final."""
+    found = {name.replace(_COMPILED, ""): one for name, one in network.state_dict().items()}
+    for name in [name.removesuffix("_mask") for name in found if name.endswith("_mask")]:
+        if f"{name}_orig" in found:
+            found[name] = found.pop(f"{name}_orig") * found.pop(f"{name}_mask")
+    return found
+
+
 def load_weights(network: nn.Module, weights: Tensors, source: PathLike) -> None:
     """Put stored weights into a network, or say why they do not fit."""
+    names = {name.replace(_COMPILED, ""): name for name in network.state_dict()}
     try:
-        network.load_state_dict(weights)
+        network.load_state_dict({names.get(name, name): one for name, one in weights.items()})
     except RuntimeError as error:
         reason = " ".join(str(error).split("\n", 1)[-1].split())[:200]
         raise ValueError(f"the weights in {source} do not fit this network: {reason}") from None

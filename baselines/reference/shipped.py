@@ -31,7 +31,9 @@ def tuned_defaults(env_id: str, agent: str) -> dict[str, Any]:
             top = read_toml(path)
             preset = top.get(entry.preset or "Default", {})
             tables += [top, top.get(agent, {}), preset, preset.get(agent, {})]
-    settings: dict[str, Any] = {}
+    # Where actions change nothing, the last one could only serve as a notepad.
+    quiz = registry.is_task(env_id) and entry.load().answer is not None
+    settings: dict[str, Any] = {"previous_action": False} if quiz else {}
     for table in tables:
         settings |= {key: value for key, value in table.items() if not isinstance(value, dict)}
         if CORE_OPTIONS in table:

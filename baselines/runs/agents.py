@@ -96,7 +96,9 @@ class TrainedAgent:
         if action_mask is not None and self._trained.masks:
             masks = flat_masks([action_mask])
         uniforms = None if self._trained.greedy else self._random.random((1, distribution.parts))
-        action = distribution.for_env(distribution.sample(logits, masks, uniforms))[0]
+        sampled = distribution.sample(logits, masks, uniforms)
+        self._state = self._network.told(self._state, sampled)
+        action = distribution.for_env(sampled)[0]
         return action if action.ndim else action.item()
 
     def evaluate(

@@ -11,7 +11,7 @@ import gymnasium as gym
 
 from memenvs import registry
 from memenvs.baselines.algorithms.catalogue import resolve_algorithm, settings_class
-from memenvs.baselines.config.folder import MODEL, read_config
+from memenvs.baselines.config.folder import CONFIG, MODEL, read_config
 from memenvs.baselines.config.run import (
     Parent,
     RunConfig,
@@ -21,7 +21,8 @@ from memenvs.baselines.config.run import (
     name_of,
     overlaid,
 )
-from memenvs.baselines.config.settings import IMITATION, SHAPE, STOCK
+from memenvs.baselines.config.settings import IMITATION, NETWORK, SHAPE, STOCK
+from memenvs.baselines.networks.block import settled
 from memenvs.baselines.networks.cores.catalogue import (
     as_named,
     core_digests,
@@ -67,8 +68,12 @@ def resolve(*layers: RunConfig | Mapping[str, Any]) -> RunConfig:
         parent=read_parent(run.parent) if isinstance(run.parent, str) else run.parent,
     )
     given = {key: value for key, value in vars(run).items() if value is not None}
-    whole = overlaid(default_keywords(env_id, run.agent, algorithm.Settings), given)
-    whole["settings"] = dataclasses.asdict(algorithm.Settings.make(whole["settings"]))
+    inherited = network_of(run.parent.run) if isinstance(run.parent, Parent) and core else {}
+    whole = overlaid(default_keywords(env_id, run.agent, algorithm.Settings), inherited, given)
+    options, settings = whole["core_options"], whole["settings"]
+    if core is not None:
+        options, settings = settled(core, options, settings)
+    whole |= {"core_options": options, "settings": algorithm.Settings.make(settings).values()}
     if registry.is_task(env_id):
         whole |= {"dials": Setup(env_id, run.dials).dial_values, "view": run.view or "array"}
         if run.algo == IMITATION and registry.climbs(env_id, run.dials):
@@ -87,6 +92,12 @@ def resolve(*layers: RunConfig | Mapping[str, Any]) -> RunConfig:
         masks=wanted and Stage(env_id, run.dials, run.view).offers_masks(),
         code=code | file_digests(*tables.values()) | algorithm.inputs(run),
     )
+
+
+def network_of(run: RunConfig) -> dict[str, Any]:
+    """Keywords with which another run goes on in this one's network, whatever the defaults are."""
+    names = [name for name in (*NETWORK, "base_width") if name in run.settings]
+    return {"settings": {name: run.settings[name] for name in names}}
 
 
 def read_parent(folder: PathLike) -> Parent:
@@ -125,7 +136,7 @@ def planned_run(given: Mapping[str, Any], resume: PathLike | None = None) -> Run
         algo = RunConfig(id="", algo=given.get("algo", stored.algo))
         moved = registry.resolve(given.get("id", stored.id)) != stored.id
         if moved or algo.algo_name != stored.algo_name:
-            names = {*SHAPE} & {*settings_class(algo.algo).names(), "hidden_size"}
+            names = {*SHAPE} & {*settings_class(algo.algo).names()}
             shape = {name: value for name, value in stored.settings.items() if name in names}
             base |= {"settings": shape, "steps": None}
         if moved or "view" in given:
@@ -135,11 +146,13 @@ def planned_run(given: Mapping[str, Any], resume: PathLike | None = None) -> Run
     return resolve(base, given)
 
 
-def recipe_phases(recipe: PathLike, **given: Any) -> list[RunConfig]:
+def recipe_phases(
+    recipe: PathLike, resume: PathLike | None = None, **given: Any
+) -> list[RunConfig]:
     """The runs of a TOML file, or of "reference", with `RunConfig`'s keywords on top of each.
 
     `steps` is shared out in the recipe's proportions, and a setting goes to each phase whose
-    algorithm has it.
+    algorithm has it. They keep the network of the run that they resume, or of their parent.
     """
     if refused := [key for key in _DECIDED_BY_RECIPE if given.get(key)]:
         raise ValueError(f"a recipe decides the {refused[0]} itself; change that in its file")
@@ -153,6 +166,9 @@ def recipe_phases(recipe: PathLike, **given: Any) -> list[RunConfig]:
         given.pop("settings", {}),
     )
     phases, unused = [], {*settings}
+    earlier = [Path(resume, "phase-1"), Path(resume)] if resume else []
+    begun = (read_config(folder).run for folder in earlier if (folder / CONFIG).exists())
+    kept = next(map(network_of, begun), {})
     for phase in written:
         if str(given.get("core", phase.get("core"))).lower() != str(phase.get("core")).lower():
             phase["core_options"] = {}  # they belong to the recipe's own core
@@ -161,7 +177,8 @@ def recipe_phases(recipe: PathLike, **given: Any) -> list[RunConfig]:
         if "id" not in phase | given:
             raise ValueError(f"{recipe} names no id; give one")
         own = {name: value for name, value in settings.items() if name in names}
-        phases.append(resolve(phase, given, {"settings": own}))
+        phases.append(resolve(kept, phase, given, {"settings": own}))
+        kept = network_of(parent.run) if isinstance(parent := phases[0].parent, Parent) else kept
     if unused:
         raise ValueError(f"no phase of this recipe has the setting {min(unused)!r}")
     for name in SHAPE:

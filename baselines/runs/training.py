@@ -31,7 +31,7 @@ from memenvs.baselines.config.folder import (
 )
 from memenvs.baselines.config.run import Parent, RunConfig
 from memenvs.baselines.networks import tensors
-from memenvs.baselines.runs.resolving import planned_run, recipe_phases, resolve
+from memenvs.baselines.runs.resolving import network_of, planned_run, recipe_phases, resolve
 from memenvs.baselines.runs.scoring import check_sweep, final_result
 from memenvs.baselines.vector.vec_env import NO_EPISODES
 from memenvs.engine.seeds import training_seed
@@ -136,7 +136,8 @@ def train_recipe(
     The recipe is "reference" or a TOML file. Other keywords are those of `RunConfig`, such as
     `id`, `seed` and `core`.
     """
-    return train_phases(recipe_phases(recipe, **given), out, resume=resume, overwrite=overwrite)
+    phases = recipe_phases(recipe, out if resume else None, **given)
+    return train_phases(phases, out, resume=resume, overwrite=overwrite)
 
 
 def stored_config(folder: PathLike, core: Any = None, algo: Any = None) -> RunConfig:
@@ -162,7 +163,7 @@ def _resumed(given: RunConfig, held: RunConfig, folder: Path) -> RunConfig:
     """`given` resolved, or ValueError unless it is the run that the folder holds."""
     moved = isinstance(given.parent, str) and held.parent and not os.path.exists(given.parent)
     kept = {"masks": held.masks} if given.masks is None else {}
-    config = resolve(given, kept, {"parent": held.parent} if moved else {})
+    config = resolve(network_of(held), given, kept, {"parent": held.parent} if moved else {})
     was, now = ({key: getattr(run, key) for key in _SCORING} for run in (held, config))
     for table, parent in ((was, held.parent), (now, config.parent)):
         table["parent's checksum"] = parent.checksum if isinstance(parent, Parent) else None

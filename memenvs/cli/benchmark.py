@@ -26,6 +26,7 @@ def main(
     seeds: int | None = None,
     seed: Annotated[tyro.conf.UseAppendAction[tuple[int, ...]], tyro.conf.arg(metavar="K")] = (),
     tune: bool = True,
+    device: str = "cpu",
     workers: int | None = None,
     cluster: Annotated[str | None, tyro.conf.arg(metavar="ADDRESS")] = None,
     estimate: bool = False,
@@ -42,12 +43,13 @@ def main(
         out: The folder for the runs; runs/<plan> unless given.
         core: Train only this core, such as my_file.py:MyCore, and set it beside the plan's
             stored results. May be repeated.
-        core_arg: An option of that core. May be repeated.
+        core_arg: An option of that core or its network, such as layers. May be repeated.
         task: Train only the plan's tasks that match, such as Ballet or corridors=5,length=10.
             May be repeated.
         seeds: Train this many seeds, in place of the plan's.
         seed: Train only this seed. May be repeated.
         tune: Choose each learning rate from the plan's grid; else take the id's default.
+        device: The torch device of every run.
         workers: Local processes; one for each CPU unless given.
         cluster: The address of a Dask scheduler to train on.
         estimate: Print the time that the plan would take, and stop.
@@ -81,6 +83,7 @@ def main(
             tasks=task,
             seeds=seed or seeds,
             tune=tune,
+            device=device,
             workers=workers,
             cluster=cluster,
             estimate=estimate,

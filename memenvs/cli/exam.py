@@ -24,6 +24,7 @@ def main(
     algo: str = "imitation",
     steps: str | None = None,
     longer: bool = False,
+    device: str = "cpu",
     workers: int | None = None,
     cluster: Annotated[str | None, tyro.conf.arg(metavar="ADDRESS")] = None,
     estimate: bool = False,
@@ -33,7 +34,7 @@ def main(
     Args:
         core: A built-in core, or my_file.py:MyCore. May be repeated.
         out: The folder for the runs, exam.json and the report.
-        core_arg: An option of the core, or hidden_size. May be repeated.
+        core_arg: An option of the core or its network, such as hidden_size. May be repeated.
         variant: Also examine the core with these options, under this name. May be repeated.
         match_parameters: Choose each network's width to match this count, or this built-in core.
         probe: Only this probe: Distraction, KeyedRecall, Overwrite, ShellGame, SelectiveCopy or
@@ -43,6 +44,7 @@ def main(
         algo: imitation asks what the core can store, and ppo what reward alone finds.
         steps: Another budget for each probe and seed, such as 200k.
         longer: Also train four times as long, and show which capacities move.
+        device: The torch device of every run.
         workers: Local processes; one for each CPU unless given.
         cluster: The address of a Dask scheduler to train on.
         estimate: Print the time that the exam would take, and stop.
@@ -70,6 +72,7 @@ def main(
             algo=algo,
             steps=syllabus.STEPS if steps is None else parse_steps(steps),
             longer=longer,
+            device=device,
             workers=workers,
             cluster=cluster,
             estimate=estimate,

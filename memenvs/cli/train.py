@@ -137,7 +137,9 @@ def main(
     if resume is not None and (overwrite or out not in (None, resume)):
         raise ValueError("--resume goes on in its own folder, so it takes no --out or --overwrite")
 
-    phases = [planned_run(given, resume)] if recipe is None else recipe_phases(recipe, **given)
+    phases = (
+        [planned_run(given, resume)] if recipe is None else recipe_phases(recipe, resume, **given)
+    )
     run = phases[-1]
     name = re.sub(r"^memenvs/|-v0$", "", run.id).replace("/", "-")
     ending = "-further" if run.parent else f"-{Path(recipe).stem}" if recipe else ""

@@ -31,6 +31,9 @@ class Network(Protocol):
 
     def logits(self, observations: Any, state: Any, starts: Array) -> tuple[Array, Any]: ...
 
+    def told(self, state: Any, actions: Array) -> Any:
+        """The state, once these actions have been chosen."""
+
 
 class Trained(NamedTuple):
     """A network, with how it was trained."""
@@ -124,7 +127,9 @@ class NetworkPlayer:
         if not self.greedy:
             uniforms = _uniforms(self.seeds, time, self.team * distribution.parts).reshape(rows, -1)
         self.time += 1
-        return distribution.for_env(distribution.sample(logits, masks, uniforms))
+        actions = distribution.sample(logits, masks, uniforms)
+        self.state = self.network.told(self.state, actions)
+        return distribution.for_env(actions)
 
     def keep(self, rows: Array) -> None:
         self.seeds = self.seeds[rows[:: self.team]]

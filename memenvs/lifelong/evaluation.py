@@ -31,12 +31,16 @@ def own_randomness(seed: int, space: Space[Any]) -> Iterator[None]:
     torch = sys.modules.get("torch")
     sampler = space.np_random.bit_generator
     before = random.getstate(), np.random.get_state(), sampler.state  # noqa: NPY002
-    with torch.random.fork_rng() if torch else contextlib.nullcontext():
+    # Reading a GPU's random state would start it.
+    gpus = [torch.cuda.current_device()] if torch and torch.cuda.is_initialized() else []
+    with torch.random.fork_rng(gpus) if torch else contextlib.nullcontext():
         random.seed(seed)
         np.random.seed(seed % 2**32)  # noqa: NPY002
         sampler.state = np.random.PCG64(seed).state
         if torch:
-            torch.manual_seed(seed)
+            torch.default_generator.manual_seed(seed)
+            if gpus:
+                torch.cuda.manual_seed(seed)
         try:
             yield
         finally:

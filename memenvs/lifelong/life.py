@@ -82,7 +82,8 @@ class Life:
         for name in ("observe_task", "num_envs", "episode_seeds"):
             settings[name] = getattr(self, name)
         settings |= {"masks": True} if self.masks else {}
-        options = {k: v for k, v in (self.hyperparameters | self.options).items() if k != "seed"}
+        given = self.hyperparameters | self.options
+        options = {name: value for name, value in given.items() if name not in ("seed", "device")}
         if "core" in self.code and "core" in options:  # known by its code, wherever that lies
             options["core"] = str(options["core"]).rpartition(":")[2]
         return Configuration(

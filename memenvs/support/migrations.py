@@ -28,6 +28,10 @@ _FORMERLY: dict[str, Record] = {
     "memory-ppo": _FIRST_PPO,
     "imitation": _NO_AIDS | {"teacher": "solver"},
 }
+_FIRST_NETWORK: Record = {"block": "own", "layers": None, "convolution": 0}
+_FIRST_NETWORK |= {"previous_action": False, "base_width": None}
+_LAYERS = {"s5": 2, "mingru": 2, "transformer": 1, "gtrxl": 1, "hcam": 1, "mamba2": 1}
+_LAYERS |= {"deltanet": 1}
 # The settings that a TOML file of format 1 could have outside [settings].
 _LOOSE = {*_FIRST_PPO, "hidden_size", "n_envs", "learning_rate", "lr_decay", "max_grad_norm"}
 _LOOSE |= {"n_steps", "sequence_length", "gamma", "gae_lambda", "batch_size", "n_epochs"}
@@ -84,21 +88,30 @@ def _run(flat: Record, masks: bool, own_core: bool = False) -> Record:
     core = None if algo in _STOCK else flat.get("core") or flat["agent"]
     if "dataset" in code:
         code["file dataset"] = code.pop("dataset")
+    core = f":{core}" if own_core or "core" in code else core
+    options = dict(flat.get("core_options", flat.get("options", {})))
+    network = _network(core, options) if core else {}
     return _HOW_SCORED | {
         "id": flat["id"] or "",
         "algo": algo if algo in (*_FORMERLY, *_STOCK) else f":{algo}",
-        "core": f":{core}" if own_core or "core" in code else core,
+        "core": core,
         "steps": flat.get("steps"),
         "dials": flat["dials"],
         "view": flat["view"],
         "masks": masks,
-        "core_options": flat.get("core_options", flat.get("options", {})),
-        "settings": _FORMERLY.get(algo, {}) | flat["settings"],
+        "core_options": options,
+        "settings": _FORMERLY.get(algo, {}) | network | flat["settings"],
         "mix": flat.get("mix", {}),
         "curriculum": flat.get("curriculum", {}),
         "parent": {"run": _run(flat["parent"], masks)} if flat.get("parent") else None,
         "code": code,
     }
+
+
+def _network(core: str, options: Record) -> Record:
+    """Each core had its own block. The layers of ours were an option, which this takes out."""
+    layers = options.pop("layers", _LAYERS[core]) if core in _LAYERS else 1
+    return _FIRST_NETWORK | {"layers": layers}
 
 
 def _config_at(path: Path) -> Record | None:
@@ -149,6 +162,7 @@ def _ledger_1(old: Record, source: Source) -> Record:
     run["settings"]["learning_rate"] = flat["learning_rates"][0]
     cell = {key: flat[key] for key in grid} | {"seeds": old["seeds"], "beside": old.get("beside")}
     formerly = _FORMERLY.get(algo, {}) if "recipe" in old else {}
+    formerly = formerly | (_FIRST_NETWORK if run["core"] else {})
     return cell | {"config": run, "defaults": formerly | defaults | {"masks": run["masks"]}}
 
 
@@ -157,7 +171,8 @@ def _life_1(old: Record, source: Source) -> Record:
     known, code = dict(old.get("hyperparameters", {})), dict(old.get("code") or {})
     former = dict(old.get("formerly", {}))
     if {"core", "n_epochs"} <= known.keys():
-        former |= _FIRST_PPO
+        known["core_options"] = dict(known.get("core_options", {}))
+        former |= _FIRST_PPO | _network(known["core"], known["core_options"])
     if {"reservoir_steps", "policy_cloning"} <= known.keys():
         former |= {"stored_bits": 32, "stored_limit": None}
     if digests := known.pop("dataset_digests", None):
@@ -211,7 +226,7 @@ def _plan_file_1(old: Record, source: Source) -> Record:
     new["tasks"] = [_run_file_1(task, source) if type(task) is dict else task for task in tasks]
     if new.get("recipe") == "first-release":
         del new["recipe"]
-        new["algo_settings"] = {"ppo": _FIRST_PPO}
+        new["algo_settings"] = {"ppo": _FIRST_PPO | _FIRST_NETWORK}
     return new
 
 

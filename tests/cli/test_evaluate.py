@@ -14,7 +14,7 @@ from memenvs.cli import main
 def trained(tmp_path_factory):
     """An LSTM that holds a bit for four steps."""
     folder = tmp_path_factory.mktemp("run")
-    settings = {"hidden_size": 16, "n_steps": 10, "batch_size": 160, "learning_rate": 1e-2}
+    settings = {"hidden_size": 16, "n_steps": 10, "batch_size": 160, "learning_rate": 3e-3}
     chain = {"id": "memenvs/MemoryChain-Easy-v0", "dials": {"length": 4}}
     train_run(RunConfig(**chain, steps=20_000, episodes=200, settings=settings), folder)
     return folder

@@ -61,6 +61,7 @@ def distinct_observations(setup, steps=40, slots=8):
 @contextlib.contextmanager
 def own_task(like="memenvs/EndlessTMaze-v0", scene=None, **changes):
     """The id of a user's task that has no words, and no scene unless one is given."""
+    changes = {"ladder": None, **changes}
     task = dataclasses.replace(Setup(like).task, words=None, scene=scene, presets={}, **changes)
     (env_id,) = memenvs.register(task, "pictures")
     try:

@@ -1,15 +1,18 @@
 """Every stored fixture opens, and each unfinished one goes on to its end."""
 
+import dataclasses
 import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from memenvs.baselines import MemoryPPO, load_agent, train_run
 from memenvs.baselines.benchmark import read_runs, run_benchmark
 from memenvs.baselines.config.folder import read_config
+from memenvs.baselines.cores import CORES
 from memenvs.baselines.exam import run_exam
 from memenvs.baselines.language import chat
 from memenvs.baselines.runs.resolving import read_run_file
@@ -25,6 +28,7 @@ OWN = {"core": f"{HERE}/format-1/my_core.py:MyCore"}
 
 def folders(name):
     found = sorted(path.parent.relative_to(HERE) for path in HERE.glob(f"format-*/**/{name}"))
+    found = [folder for folder in found if "cores" not in folder.parts]  # they have their own test
     return pytest.mark.parametrize("folder", found, ids=str)
 
 
@@ -33,7 +37,8 @@ def test_a_result_keeps_every_figure(folder):
     stored = json.loads((HERE / folder / "result.json").read_text())
     run = read_runs(HERE / folder)[0]
     kept = (stored.keys() & vars(run).keys()) - {"budget"}
-    assert len(kept) > 10 and all(getattr(run, key) == stored[key] for key in kept)
+    found = dataclasses.asdict(run)
+    assert len(kept) > 10 and all(found[key] == stored[key] for key in kept)
 
 
 @folders("config.json")
@@ -125,3 +130,13 @@ def test_a_run_file_may_have_loose_settings_only_in_its_first_format(tmp_path):
 def test_an_old_file_that_lacks_a_key_is_named(kind):
     with pytest.raises(ValueError, match=r"old\.json is not valid: it has no"):
         migrations.upgraded(kind, {"format_version": 1}, "old.json")
+
+
+@pytest.mark.parametrize("core", CORES)
+def test_every_cores_weights_give_the_outputs_that_they_gave(core):
+    played = json.loads((HERE / "format-2/cores/played.json").read_text())
+    policy = MemoryPPO.load(HERE / "format-2/cores" / core).policy
+    state = policy.initial_state(1)
+    for time, seen in enumerate(played["observations"]):
+        logits, state = policy.logits(seen, state, np.array([time in played["starts"]]))
+        assert logits[0].tolist() == pytest.approx(played["logits"][core][time], abs=1e-4)

@@ -29,12 +29,21 @@ FIELDS = ("id", "agent", "algo_name", "steps", "dials", "view", "core_options", 
 FIELDS += ("mix", "curriculum", "sweep", "seed", "episodes", "tuning")
 PUBLISHED = ("quick", "coverage", "headline", "rewriting", "defaults", "defaults-v1")
 PUBLISHED += ("exam", "exam-ppo", "exam-longer", "exam-large-tasks")
+NETWORK = {"block": "own", "convolution": 0, "previous_action": False, "base_width": None}
 # The pinned run still had its curriculum, so it was wrong and has been trained again.
 CORRECTED = ["memenvs/ScavengerMaze-v1", "without curriculum"]
 
 
 def spelled(config):
-    return {name: getattr(config, name) for name in FIELDS}
+    """As that release had it: each core in its own block, whose layers were an option."""
+    found = {name: getattr(config, name) for name in FIELDS}
+    if config.core is None:
+        return found
+    settings = dict(config.settings)
+    assert {name: settings.pop(name) for name in NETWORK} == NETWORK
+    layers, usual = settings.pop("layers"), 2 if config.core in ("s5", "mingru") else 1
+    options = {**config.core_options, **({} if layers == usual else {"layers": layers})}
+    return found | {"settings": settings, "core_options": options}
 
 
 def cells_of(cells):

@@ -1,6 +1,6 @@
 """The rival: recurrent PPO with acting, the environment and the update under one `jax.jit`.
 
-It has the layers and sizes of our `lstm` policy, and plays gymnax's MemoryChain.
+It has the layers and sizes of our `lstm` policy with `block=own`, and plays gymnax's MemoryChain.
 """
 
 from __future__ import annotations

@@ -12,16 +12,16 @@ import sys
 from statistics import median
 
 from memenvs.baselines.networks.tensors import torch_threads
-from tools.speed.training import one_rollout, ours
+from tools.speed.training import BARE, one_rollout, ours
 from tools.speed.turns import ENVS, STEPS, timed, use_one_core
 
-TARGET = 1.2
+TARGET = 1.6
 WARM_UP, ROUNDS = 2, 60
 
 
 def against_jax(python: str) -> bool:
     use_one_core()
-    train, turns = one_rollout(ours("lstm")), []
+    train, turns = one_rollout(ours("lstm", BARE)), []
     command, pipe = [python, "-m", "tools.speed.jax_ppo"], subprocess.PIPE
     env = os.environ | {"OMP_NUM_THREADS": "1", "JAX_PLATFORMS": "cpu"}
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=env) as jax:

@@ -20,7 +20,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from memenvs.baselines import MemoryPPO, make_vec_env
 from memenvs.baselines.algorithms.stock import stock_model
-from memenvs.baselines.config.settings import RECURRENT_PPO, MemoryPPOSettings
+from memenvs.baselines.config.settings import OWN_NETWORK, RECURRENT_PPO, MemoryPPOSettings
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.networks.encoder import Encoder, Packer
 from memenvs.baselines.networks.tensors import torch_threads
@@ -30,6 +30,7 @@ from tools.speed.turns import ENVS, EPOCHS, MINIBATCH, STEPS, TASK, WIDTH, timed
 SETTINGS = MemoryPPOSettings(
     hidden_size=WIDTH, n_envs=ENVS, n_steps=STEPS, batch_size=MINIBATCH, n_epochs=EPOCHS
 )
+BARE = dataclasses.replace(SETTINGS, **OWN_NETWORK)  # the network that the peers have
 LONGER = 10
 # The same number of sequences in a minibatch, each ten times as long.
 LONG = dataclasses.replace(SETTINGS, n_steps=STEPS * LONGER, batch_size=MINIBATCH * LONGER)
@@ -48,8 +49,8 @@ class SameEncoder(BaseFeaturesExtractor):
         return self.encoder.forward(observations)
 
 
-def ours(core: str, settings: MemoryPPOSettings = SETTINGS) -> MemoryPPO:
-    env = make_vec_env(TASK, settings.n_envs)
+def ours(core: str, settings: MemoryPPOSettings = SETTINGS, task: str | None = None) -> MemoryPPO:
+    env = make_vec_env(task or TASK, settings.n_envs)
     return MemoryPPO(env, core, seed=0, **dataclasses.asdict(settings))
 
 
@@ -90,7 +91,7 @@ def update_megabytes(model: MemoryPPO) -> float:
 def against_sb3_contrib() -> bool:
     env = make_vec_env(TASK, SETTINGS.n_envs, seed=0)
     theirs = stock_model(RECURRENT_PPO, env, SETTINGS, features_extractor_class=SameEncoder)
-    models = {"MemoryPPO, lstm": ours("lstm"), "sb3-contrib RecurrentPPO": theirs}
+    models = {"MemoryPPO, lstm": ours("lstm", BARE), "sb3-contrib RecurrentPPO": theirs}
     seconds = cpu_seconds({name: one_rollout(model) for name, model in models.items()}, rounds=15)
     own, peer = seconds.values()
     rows = [(name, _parameters(models[name]), _rate(seconds[name])) for name in models]

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from memenvs.baselines.algorithms.collector import Rollout
 from memenvs.baselines.config.settings import MemoryPPOSettings
-from memenvs.baselines.networks.actions import MASKED, Categorical
+from memenvs.baselines.networks.actions import MASKED, Categorical, list_open
 from memenvs.engine.compiler import compile_loop
 
 
@@ -32,9 +32,9 @@ def fused_loss(
         rows(outputs),
         rows(gradient),
         rows(minibatch.logits),
-        np.ones((1, distribution.size), bool) if minibatch.masks is None else rows(minibatch.masks),
+        distribution.no_mask if minibatch.masks is None else rows(minibatch.masks),
         rows(minibatch.actions),
-        np.cumsum([0, *distribution.counts]),
+        distribution.bounds,
         rows(minibatch.log_probs).ravel(),
         rows(minibatch.advantages).ravel(),
         rows(minibatch.returns).ravel(),
@@ -75,12 +75,15 @@ def _loss_and_gradient(
             variance += weight * (values[step] - mean) ** 2
         return mean, variance
 
-    def softmax(logits: Any, step: Any, into: Any) -> None:
+    # Only the actions that a step's mask allows are visited. `ends` closes each part of the list.
+    places, ends = np.empty(size + 1, np.int64), np.zeros(parts + 1, np.int64)
+
+    def softmax(logits: Any, step: Any, mask: Any, into: Any) -> None:
         """Fills `into` with a row of probabilities and a row of their logarithms."""
         for part in range(parts):
-            own, top, total = range(bounds[part], bounds[part + 1]), -math.inf, 0.0
+            own, top, total = range(ends[part], ends[part + 1]), -math.inf, 0.0
             for j in own:
-                into[1, j] = logits[step, j] if masks[min(step, len(masks) - 1), j] else MASKED
+                into[1, j] = logits[step, places[j]] if mask[places[j]] else MASKED
                 top = max(top, into[1, j])
             for j in own:
                 into[1, j] -= top
@@ -97,33 +100,39 @@ def _loss_and_gradient(
         scale = 1 / (math.sqrt(variance) + 1e-8)
     value_weight = vf_coef / max(1.0, mean_and_variance(returns)[1])
 
-    now, before = np.empty((2, size), np.float32), np.empty((2, size), np.float32)
-    slopes = np.empty(size)  # of the step's loss, with respect to each log probability
+    now, before = np.full((2, size + 1), MASKED, np.float32), np.empty((2, size), np.float32)
+    taken = np.empty(parts, np.int64)
+    slopes = np.zeros(size + 1)  # of the step's loss, with respect to each log probability
     policy_loss = value_loss = entropy = divergence = clipped = penalty = 0.0
     for step in counted:
-        softmax(outputs, step, now)
-        row = min(step, len(masks) - 1)
+        mask = masks[min(step, len(masks) - 1)]
+        for part in range(parts):
+            ends[part + 1] = list_open(mask, bounds[part], bounds[part + 1], places, ends[part])
+        softmax(outputs, step, mask, now)
         least, most = math.inf, -math.inf
-        for j in range(size):
+        for j in range(ends[parts]):
             entropy -= now[0, j] * now[1, j]
             slopes[j] = ent_coef * now[0, j] * (now[1, j] + 1)
-            if masks[row, j]:
-                change = outputs[step, j] - old_logits[step, j]
+            if mask[places[j]]:
+                change = outputs[step, places[j]] - old_logits[step, places[j]]
                 least, most = min(least, change), max(most, change)
 
         # No log probability moves by more than the logits' changes differ, which is seldom far.
         if drift_coef > 0 and most - least > min(rise_limit, fall_limit):
-            softmax(old_logits, step, before)
-            for j in range(size):
+            softmax(old_logits, step, mask, before)
+            for j in range(ends[parts]):
                 moved = now[1, j] - before[1, j]
                 excess = moved - min(max(moved, -fall_limit), rise_limit)
-                if masks[row, j]:
+                if mask[places[j]]:
                     penalty += excess**2 / size
                     slopes[j] += 2 * drift_coef / size * excess
 
         log_ratio = -np.float64(old_log_probs[step])
         for part in range(parts):
-            log_ratio += now[1, bounds[part] + actions[step, part]]
+            taken[part] = size  # a place beyond the list, for an action that was ruled out
+            for j in range(ends[part], ends[part + 1]):
+                taken[part] = j if places[j] == bounds[part] + actions[step, part] else taken[part]
+            log_ratio += now[1, taken[part]]
         ratio, advantage = math.exp(log_ratio), (advantages[step] - centre) * scale
         bounded = min(max(ratio, 1 - clip_range), 1 + clip_range)
         gain = advantage * ratio
@@ -131,18 +140,18 @@ def _loss_and_gradient(
             gain = advantage * bounded
         else:
             for part in range(parts):
-                slopes[bounds[part] + actions[step, part]] -= gain
+                slopes[taken[part]] -= gain
         policy_loss -= gain
         divergence += ratio - 1 - log_ratio
         clipped += bounded != ratio
 
         for part in range(parts):
-            own, total = range(bounds[part], bounds[part + 1]), 0.0
+            own, total = range(ends[part], ends[part + 1]), 0.0
             for j in own:
                 total += slopes[j]
             for j in own:
-                if masks[row, j]:
-                    gradient[step, j] = weight * (slopes[j] - now[0, j] * total)
+                if mask[places[j]]:
+                    gradient[step, places[j]] = weight * (slopes[j] - now[0, j] * total)
         error = outputs[step, size] - returns[step]
         value_loss += error**2
         gradient[step, size] = 2 * weight * value_weight * error

@@ -12,6 +12,7 @@ from memenvs.baselines.algorithms.collector import Rollout
 from memenvs.baselines.algorithms.ppo.fused import fused_loss
 from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.networks.actions import Categorical
+from memenvs.baselines.networks.kernels.fused import is_eager
 from memenvs.baselines.networks.policy import MemoryPolicy, Prediction
 
 FIGURES = ("policy_gradient_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
@@ -33,8 +34,10 @@ def minibatch_loss(
     """PPO's loss, the penalty on drift, and `extra`, which is called only by `backward`."""
     distribution = policy.distribution
     on_cpu = (policy.device.type, policy.output.weight.dtype) == ("cpu", torch.float32)
-    if on_cpu and extra is None and isinstance(distribution, Categorical):
-        outputs, _ = policy(minibatch.observations, minibatch.state, minibatch.starts)
+    if on_cpu and is_eager() and extra is None and isinstance(distribution, Categorical):
+        outputs, _ = policy(
+            minibatch.observations, minibatch.state, minibatch.starts, minibatch.actions
+        )
         value, measured, gradient = fused_loss(minibatch, outputs, distribution, settings)
 
         def pass_back() -> float:
@@ -65,7 +68,7 @@ def ppo_loss(
     weights = (minibatch.valid / minibatch.valid.sum().clamp(min=1)).flatten()
 
     def mean(values: Tensor) -> Tensor:
-        return values.flatten() @ weights
+        return (values.flatten() * weights).sum()
 
     advantages = minibatch.advantages
     if settings.normalize_advantage:

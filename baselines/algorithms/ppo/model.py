@@ -24,7 +24,8 @@ from memenvs.baselines.algorithms.ppo.learner import PPOUpdate
 from memenvs.baselines.algorithms.ppo.storage import Place, folder_to_read, folder_to_write
 from memenvs.baselines.config.folder import Spaces, check_spaces, read_config
 from memenvs.baselines.config.run import AIDS, RunConfig
-from memenvs.baselines.config.settings import MemoryPPOSettings, fitted
+from memenvs.baselines.config.settings import SHAPE, MemoryPPOSettings, fitted
+from memenvs.baselines.networks.block import settled
 from memenvs.baselines.networks.cores.catalogue import core_name, resolve_core
 from memenvs.baselines.networks.policy import MemoryPolicy, Sampler, has_masks
 from memenvs.baselines.networks.structured import make_policy
@@ -80,18 +81,18 @@ class MemoryPPO(PPOUpdate, BaseAlgorithm):
         habits.refuse_foreign(env, settings)
         self.core_class = resolve_core(core)
         self.core_name = core_name(self.core_class)
-        self.core_options = dict(core_options or {})
         schedule = (
             settings.pop("learning_rate") if callable(settings.get("learning_rate")) else None
         )
         self._structure: Structure | None = None
         if isinstance(settings.get("structure"), Structure):
             self._structure, settings["structure"] = settings["structure"], True
+        env_id = registry.resolve(env) if isinstance(env, str) else ""
+        tuned = tuned_defaults(env_id, self.core_name)
+        tuned.pop("steps", None)
+        options = tuned.pop("core_options", {}) | dict(core_options or {})
+        self.core_options, settings = settled(self.core_class, options, tuned | settings)
         if isinstance(env, str):
-            tuned = tuned_defaults(registry.resolve(env), self.core_name)
-            tuned.pop("steps", None)
-            self.core_options = tuned.pop("core_options", {}) | self.core_options
-            settings = tuned | settings
             env = make_vec_env(env, MemoryPPOSettings.make(settings).n_envs)
         if not isinstance(env, Spaces):
             env = as_vec_env(env)
@@ -372,5 +373,5 @@ for _name in ("view", "masked", "use_masks"):
 
 # Stable-Baselines3's users read `model.n_steps`, and anneal `model.ent_coef` from a callback.
 for _spec in MemoryPPOSettings.specs():
-    if _spec.name not in ("hidden_size", "n_envs", "learning_rate", "structure", "object_size"):
+    if _spec.name not in (*SHAPE, "n_envs", "learning_rate"):
         setattr(MemoryPPO, _spec.name, _setting(_spec.name))

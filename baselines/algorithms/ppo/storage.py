@@ -27,7 +27,12 @@ from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.config.settings import MEMORY_PPO
 from memenvs.baselines.networks.cores.catalogue import as_named, core_digests, stored_core
 from memenvs.baselines.networks.policy import has_masks
-from memenvs.baselines.networks.tensors import load_weights, optimizer_state, restore_optimizer
+from memenvs.baselines.networks.tensors import (
+    load_weights,
+    optimizer_state,
+    restore_optimizer,
+    weights_of,
+)
 from memenvs.engine.setup import Setup
 from memenvs.engine.views import View
 from memenvs.evaluation.results import RESULT_FILE
@@ -78,7 +83,7 @@ def save_model(model: Any, path: PathLike) -> None:
         ):
             raise FileExistsError(f"{folder} holds a run; save into another folder")
         save_tree(folder / OPTIMIZER, {"optimizer": optimizer_state(model.optimizer)})
-        write_tensors(folder / MODEL, model.policy.state_dict(), counts)
+        write_tensors(folder / MODEL, weights_of(model.policy), counts)
         record.write(folder)
 
 

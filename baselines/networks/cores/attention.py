@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from memenvs.baselines.networks.cores.base import checked_size
-from memenvs.baselines.networks.cores.operations.attend import attend
-from memenvs.baselines.networks.cores.operations.dense import Linear
-from memenvs.baselines.networks.cores.operations.glance import glance
-from memenvs.baselines.networks.cores.operations.tiles import HIDDEN
+from memenvs.baselines.networks.kernels.dense import Linear
+from memenvs.baselines.networks.kernels.fused import greatest, is_stock
 from memenvs.support.checks import checked_flag
+
+BLOCK = 64  # queries that are taken at once, which keeps the cost linear in time
 
 
 class Attention(nn.Module):
@@ -51,20 +51,43 @@ class Attention(nn.Module):
         A score loses `slopes` (heads,) for each step of distance. `relative` is a bias for the
         queries, and a second key for each distance, which the biased queries score.
         """
-        batch, time = reach.shape
-        queries = self.split(self.query(inputs))
-        if self.sink is None:
-            sunk = queries.new_full((batch, self.heads, time), HIDDEN)
+        queries, time = self.split(self.query(inputs)), reach.shape[1]
+        scaled = (self.scale * queries).transpose(1, 2)  # (batch, heads, time, head width)
+        if single := time == 1 and self.has_stock_maps():
+            lookers, keys = self.probes(queries).transpose(0, 1), context
         else:
-            sunk = (queries.transpose(1, 2) * self.sink).sum(-1) * self.scale
-        extra = () if relative is None else (queries + relative[0], self.split(relative[1]))
-        if time > 1:
-            weights = self.key.weight, self.value.weight
-            return self.merge(*attend(queries, context, *weights, reach, slopes, sunk, *extra))
-        bias = slopes[:, None, None] * torch.arange(0, -context.shape[1], -1, device=reach.device)
-        if extra:
-            bias = bias + self.scale * extra[0][:, 0].transpose(0, 1) @ extra[1].permute(1, 2, 0)
-        return self.from_means(*glance(self.probes(queries), context, reach, bias, sunk))
+            keys, values = (self.split(f(context)).transpose(1, 2) for f in (self.key, self.value))
+        past = context.shape[1] - time
+        furthest, reads = past if single else greatest(reach, context.shape[1]), []
+        places = torch.arange(context.shape[1], device=reach.device)
+        for first in range(0, time, BLOCK):
+            own = slice(first, first + BLOCK)
+            seen = slice(max(0, past + first - furthest), past + first + BLOCK)
+            distance = places[past:][own, None] - places[seen]
+            if single:
+                scores = (lookers @ keys.mT).unsqueeze(2)
+            else:
+                scores = scaled[:, :, own] @ keys[:, :, seen].mT
+            if relative is not None:
+                biased = scaled[:, :, own] + self.scale * relative[0]
+                by_distance = biased @ self.split(relative[1]).permute(1, 2, 0)
+                picks = distance.clamp(0, len(relative[1]) - 1).expand(scores.shape)
+                scores = scores + by_distance.gather(-1, picks)
+            hidden = (distance < 0) | (distance > reach[:, None, own, None])
+            scores = scores + (-slopes[:, None, None] * distance).masked_fill(hidden, -math.inf)
+            if self.sink is None:
+                weights = scores.softmax(-1)
+            else:
+                sunk = (scaled[:, :, own] * self.sink).sum(-1, keepdim=True)
+                weights = torch.cat([scores, sunk], -1).softmax(-1)[..., :-1]
+            if single:
+                return self.from_means((weights[:, :, 0] @ context).transpose(0, 1))
+            reads.append(weights @ values[:, :, seen])
+        return self.merge(torch.cat(reads, 2).transpose(1, 2))
+
+    def has_stock_maps(self) -> bool:
+        """Whether the weights of `key` and `value` may be read without calling them."""
+        return is_stock(self.key, Linear) and is_stock(self.value, Linear)
 
     def probes(self, queries: Tensor) -> Tensor:
         """What one step's queries look for in the context itself, (heads, batch, width)."""

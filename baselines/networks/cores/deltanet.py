@@ -18,21 +18,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from memenvs.baselines.networks.cores.base import (
-    MAX_LAYERS,
-    Core,
-    State,
-    checked_size,
-    feed_forward,
-    projection,
-)
-from memenvs.baselines.networks.cores.operations.delta import delta_rule
-from memenvs.baselines.networks.cores.operations.dense import Linear, normalise
+from memenvs.baselines.networks.cores.base import Layered, State, checked_size, feed_forward
+from memenvs.baselines.networks.kernels.delta import delta_rule
+from memenvs.baselines.networks.kernels.dense import Linear
 
 HALF_LIVES = (100, 1000)  # of the first and last heads at the start, in steps
 
 
-class DeltaNet(Core):
+class DeltaNet(Layered):
     """Pre-norm residual layers: the gated delta rule, then a feed-forward network.
 
     The state is a square matrix for each head of each layer, `hidden_size / heads` on a side.
@@ -41,26 +34,14 @@ class DeltaNet(Core):
     def __init__(
         self, input_size: int, hidden_size: int, *, heads: int = 2, layers: int = 1
     ) -> None:
-        super().__init__(input_size, hidden_size)
-        self.heads = checked_size("heads", heads, 64)
-        if hidden_size % heads:
+        if checked_size("hidden_size", hidden_size) % checked_size("heads", heads, 64):
             raise ValueError(f"heads ({heads}) must divide hidden_size ({hidden_size})")
-        self.embed = projection(input_size, hidden_size)
-        self.layers = nn.ModuleList(
-            _Layer(hidden_size, heads) for _ in range(checked_size("layers", layers, MAX_LAYERS))
-        )
+        super().__init__(input_size, hidden_size, layers, lambda: _Layer(hidden_size, heads))
+        self.heads = heads
 
     def initial_state(self, batch: int) -> State:
         size = self.hidden_size // self.heads
         return tuple(self._zeros(batch, self.heads, size, size) for _ in self.layers)
-
-    def forward(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
-        x = self.embed(x)
-        carried = []
-        for layer, memory in zip(self.layers, state, strict=True):
-            x, memory = layer(x, memory, starts)
-            carried.append(memory)
-        return x, tuple(carried)
 
 
 class _Layer(nn.Module):
@@ -77,14 +58,12 @@ class _Layer(nn.Module):
         self.feed_forward = feed_forward(width, width)
 
     def forward(self, x: Tensor, memory: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-        inputs = normalise(x)
-        write, forget = self.rates(inputs).chunk(2, -1)
+        write, forget = self.rates(x).chunk(2, -1)
         read, memory = delta_rule(
-            self.project(inputs).unflatten(-1, (3, self.heads, -1)),
+            self.project(x).unflatten(-1, (3, self.heads, -1)),
             2 * torch.sigmoid(write),
             -self.log_rate.exp() * functional.softplus(forget),
             starts,
             memory,
         )
-        x = x + self.output(read.flatten(2) * functional.silu(self.gate(inputs)))
-        return x + self.feed_forward(normalise(x)), memory
+        return self.output(read.flatten(2) * functional.silu(self.gate(x))), memory

@@ -11,11 +11,12 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from memenvs.baselines.networks.cores.base import Core, State, checked_size
-from memenvs.baselines.networks.cores.operations.dense import Linear, normalise
-from memenvs.baselines.networks.cores.operations.pointwise import glu
-from memenvs.baselines.networks.cores.scan import as_complex, as_real, scan
+from memenvs.baselines.networks.cores.base import Core, State, bounded, checked_size
+from memenvs.baselines.networks.kernels.dense import Linear, normalise
+from memenvs.baselines.networks.kernels.scan import as_complex, as_real, scan
+from memenvs.baselines.networks.tensors import widened
 
 FASTEST_RATE = 0.683
 
@@ -52,9 +53,9 @@ class FFM(Core):
         return (self._zeros(batch, self.read.in_features),)
 
     def forward(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
-        size = torch.exp(-self.rate.clamp(1e-8, FASTEST_RATE))
-        decay = torch.polar(size, self.frequency[:, None]).flatten()
-        drive = glu(self.write(x))[0].to(decay.dtype).repeat(1, 1, len(self.frequency))
-        states = as_real(scan(decay, drive, as_complex(state[0]), starts))
+        size = torch.exp(-bounded(self.rate, 1e-8, FASTEST_RATE))
+        decay = torch.polar(widened(size), widened(self.frequency)[:, None]).flatten()
+        drive = functional.glu(self.write(x)).to(decay.dtype).repeat(1, 1, len(self.frequency))
+        states = as_real(scan(decay, drive, as_complex(state[0]), starts)).to(state[0].dtype)
         skip, gate = self.skip(x), torch.sigmoid(self.gate(x))
         return torch.addcmul(skip, gate, normalise(self.read(states)) - skip), (states[-1],)

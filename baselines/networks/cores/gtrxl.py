@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from memenvs.baselines.networks.cores.attention import Attention, sinusoids
-from memenvs.baselines.networks.cores.base import feed_forward, tanh
-from memenvs.baselines.networks.cores.operations.dense import Linear, normalise
+from memenvs.baselines.networks.cores.base import feed_forward, repeated, tanh
 from memenvs.baselines.networks.cores.window import View, WindowCore, narrow_width
+from memenvs.baselines.networks.kernels.dense import Linear, normalise
 from memenvs.support.checks import checked_number
 
 
@@ -36,11 +36,14 @@ class GTrXL(WindowCore):
         gate_bias: float = 2.0,
     ) -> None:
         width = narrow_width(hidden_size, 5 / 8, heads) if width is None else width
-        super().__init__(input_size, hidden_size, width, window, layers)
+        super().__init__(input_size, hidden_size, width, window)
         gate_bias = checked_number("gate_bias", gate_bias, -20, 20)
-        self.layers = nn.ModuleList(
-            _Layer(width, window, heads, sink, gate_bias) for _ in range(self.depth)
-        )
+        self.layers = repeated(lambda: _Layer(width, window, heads, sink, gate_bias), layers)
+
+    def strip(self) -> None:
+        """The mixer is the attention with its gate."""
+        super().strip()
+        del self.layers[0].output_gate
 
 
 class _Layer(nn.Module):
@@ -58,13 +61,14 @@ class _Layer(nn.Module):
         self.output_gate = _Gate(width, gate_bias)
 
     def forward(self, x: Tensor, inputs: Tensor, context: Tensor, view: View) -> Tensor:
-        relative = self.position_bias[:, 0], self.position(self.codes)
+        relative = self.position_bias, self.position(self.codes)
         read = self.attention(
             inputs, context, view.reach, x.new_zeros(self.attention.heads), relative
         )
         x = self.attention_gate(x, read.relu())
-        output: Tensor = self.output_gate(x, self.feed_forward(normalise(x)).relu())
-        return output
+        if self.feed_forward is not None:
+            x = self.output_gate(x, self.feed_forward(normalise(x)).relu())
+        return x
 
 
 class _Gate(nn.Module):

@@ -15,10 +15,10 @@ import torch
 from torch import Tensor, nn
 
 from memenvs.baselines.networks.cores.attention import Attention, recency_slopes, sinusoids
-from memenvs.baselines.networks.cores.base import checked_size, feed_forward
-from memenvs.baselines.networks.cores.operations.dense import Linear, normalise
-from memenvs.baselines.networks.cores.operations.recall import recall
+from memenvs.baselines.networks.cores.base import checked_size, fed, feed_forward, repeated
 from memenvs.baselines.networks.cores.window import View, WindowCore, narrow_width
+from memenvs.baselines.networks.kernels.dense import Linear, normalise
+from memenvs.baselines.networks.kernels.fused import greatest
 
 
 class HCAM(WindowCore):
@@ -27,6 +27,8 @@ class HCAM(WindowCore):
     Chunks are counted from the episode's start, and are forgotten as they leave the window.
     `width` is 3/4 of `hidden_size` unless given. `sink` applies to the local attention.
     """
+
+    longest_call = 128  # within one, its cost is quadratic
 
     def __init__(
         self,
@@ -42,13 +44,11 @@ class HCAM(WindowCore):
         width: int | None = None,
     ) -> None:
         width = narrow_width(hidden_size, 3 / 4, heads) if width is None else width
-        super().__init__(input_size, hidden_size, width, window, layers)
+        super().__init__(input_size, hidden_size, width, window)
         if checked_size("chunk_size", chunk_size) > window:
             raise ValueError(f"chunk_size ({chunk_size}) must not exceed window ({window})")
         checked_size("top_k", top_k)
-        self.layers = nn.ModuleList(
-            _Layer(width, chunk_size, top_k, heads, sink) for _ in range(self.depth)
-        )
+        self.layers = repeated(lambda: _Layer(width, chunk_size, top_k, heads, sink), layers)
 
 
 class _Layer(nn.Module):
@@ -68,28 +68,37 @@ class _Layer(nn.Module):
 
     def forward(self, x: Tensor, inputs: Tensor, context: Tensor, view: View) -> Tensor:
         near = context[:, -x.shape[1] - self.chunk_size :]
-        x = x + self.local(inputs, near, view.reach.clamp(max=self.chunk_size), self.slopes)
-        x = x + self._recall(normalise(x), context, view)
-        output: Tensor = x + self.feed_forward(normalise(x))
-        return output
+        local: Tensor = self.local(inputs, near, view.reach.clamp(max=self.chunk_size), self.slopes)
+        x = x + local
+        far = self._recall(normalise(x), context, view)
+        return local + far if self.feed_forward is None else fed(x + far, self.feed_forward)
 
     def _recall(self, x: Tensor, context: Tensor, view: View) -> Tensor:
-        chunks, usable = self._chunks(context[:, -x.shape[1] - int(view.reach[:, 0].max()) :], view)
+        past = greatest(view.reach[:, 0], context.shape[1])
+        chunks, usable = self._chunks(context[:, -x.shape[1] - past :], view)
         relevance = self.relevance_query(x) @ self.relevance_key(chunks.mean(2)).mT
         relevance = (relevance / math.sqrt(x.shape[-1])).masked_fill(~usable, -1e9)
         best = relevance.topk(min(self.top_k, relevance.shape[-1]))
         shares, entries, within = best.values.softmax(-1), chunks + self.codes, self.within
         queries, batch = within.split(within.query(x)), len(x)
         rows = torch.arange(batch, device=x.device)[:, None, None]
-        if x.shape[1] == 1:
+        if x.shape[1] == 1 and within.has_stock_maps():
             picked = entries[rows[:, 0], best.indices[:, 0]].flatten(1, 2)
             scores = within.probes(queries).transpose(0, 1) @ picked.mT
             weights = scores.unflatten(-1, (-1, self.chunk_size)).softmax(-1) * shares[..., None]
             read = within.from_means((weights.flatten(2) @ picked).transpose(0, 1))
         else:
-            keys, values = within.split(within.key(entries)), within.split(within.value(entries))
-            parts = queries, keys, values, rows * chunks.shape[1] + best.indices, shares
-            read = within.merge(*recall(*(part.flatten(0, 1) for part in parts))).view(x.shape)
+            # Every chunk is read, and those that were not chosen get no share.
+            keys, values = (
+                within.split(project(entries)).flatten(1, 2).transpose(1, 2)
+                for project in (within.key, within.value)
+            )
+            scores = (within.scale * queries).transpose(1, 2) @ keys.mT
+            # Chunks are too short to fill a SIMD register, so the softmax runs across the rest.
+            weights = scores.unflatten(-1, (-1, self.chunk_size)).movedim(-1, 0).softmax(0)
+            shares = torch.zeros_like(relevance).scatter(-1, best.indices, shares.to(relevance))
+            weights = (weights * shares[:, None]).movedim(0, -1).flatten(-2)
+            read = within.merge((weights @ values).transpose(1, 2))
         return read * usable.any(-1, keepdim=True)
 
     def _chunks(self, context: Tensor, view: View) -> tuple[Tensor, Tensor]:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from memenvs.baselines.networks.cores.base import Core, State
 from memenvs.baselines.networks.kernels import lstm as kernels
-from memenvs.baselines.networks.kernels.fused import Fused
+from memenvs.baselines.networks.kernels.fused import Fused, is_eager
 
 SATURATED = 1e9  # the sigmoid of this is exactly 1, and of its negative exactly 0
 
@@ -49,6 +49,8 @@ def _plain(*inputs: Tensor) -> tuple[Tensor, Tensor]:
     steps that hold the cell as it is.
     """
     x, starts, hidden, cell, input_weight, hidden_weight, bias = inputs
+    if not is_eager():
+        return _unrolled(*inputs)
     keep = (~starts[0]).unsqueeze(1).to(x.dtype)
     hidden, cell = hidden * keep, cell * keep
     if len(x) == 1:  # the kernel for one step reads the weights where they lie, on any device
@@ -78,6 +80,16 @@ def _plain(*inputs: Tensor) -> tuple[Tensor, Tensor]:
     input_weight = torch.cat([input_weight, controls.flatten(0, 1)], 1)
     y, cell = _sequence(padded, hidden, cell, input_weight, hidden_weight, bias)
     return y.flatten(0, 1).index_select(0, places).view(time, batch, -1), cell
+
+
+def _unrolled(*inputs: Tensor) -> tuple[Tensor, Tensor]:
+    x, starts, hidden, cell, input_weight, hidden_weight, bias = inputs
+    outputs = []
+    for mapped, keep in zip(x @ input_weight.T + bias, ~starts[..., None], strict=True):
+        write, forget, candidate, show = (mapped + (hidden * keep) @ hidden_weight.T).chunk(4, -1)
+        cell = forget.sigmoid() * cell * keep + write.sigmoid() * candidate.tanh()
+        outputs.append(hidden := show.sigmoid() * cell.tanh())
+    return torch.stack(outputs), cell
 
 
 def _sequence(x: Tensor, hidden: Tensor, cell: Tensor, *weights: Tensor) -> tuple[Tensor, Tensor]:

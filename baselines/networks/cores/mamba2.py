@@ -15,16 +15,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from memenvs.baselines.networks.cores.base import (
-    MAX_LAYERS,
     Core,
     State,
     checked_size,
     episode_steps,
     projection,
+    repeated,
 )
-from memenvs.baselines.networks.cores.operations.dense import Linear
-from memenvs.baselines.networks.cores.operations.pointwise import EPSILON, rms_norm
-from memenvs.baselines.networks.cores.operations.selective import TAPS, convolve, select
+from memenvs.baselines.networks.kernels.dense import Linear
+from memenvs.baselines.networks.kernels.rms import EPSILON, rms_norm
+from memenvs.baselines.networks.kernels.selective import TAPS, convolve, select
 
 STEP_RANGE = (0.001, 0.1)  # of the initial Δ
 READ_WRITE_BIAS = 1.5  # added to the initial biases of B and C
@@ -51,10 +51,7 @@ class Mamba2(Core):
         if 2 * hidden_size % checked_size("heads", heads):
             raise ValueError(f"heads ({heads}) must divide twice hidden_size ({2 * hidden_size})")
         self.embed = projection(input_size, hidden_size)
-        self.layers = nn.ModuleList(
-            _Block(hidden_size, state_size, heads)
-            for _ in range(checked_size("layers", layers, MAX_LAYERS))
-        )
+        self.layers = repeated(lambda: _Layer(hidden_size, state_size, heads), layers)
 
     def initial_state(self, batch: int) -> State:
         inner = 2 * self.hidden_size
@@ -67,17 +64,23 @@ class Mamba2(Core):
         steps = episode_steps(starts, state[0])
         carried = [steps[-1] + 1]
         for layer, memory, recent in zip(self.layers, state[1::2], state[2::2], strict=True):
-            x, *kept = layer(x, memory, recent, steps)
+            mixed, *kept = layer(x, memory, recent, steps)
+            x = mixed if self.stripped else x + mixed
             carried += kept
         return x, tuple(carried)
 
 
-class _Block(nn.Module):
+class _Norm(nn.RMSNorm):
+    def forward(self, x: Tensor, *gate: Tensor) -> Tensor:
+        return rms_norm(x, self.weight, *gate)[0]
+
+
+class _Layer(nn.Module):
     def __init__(self, width: int, state_size: int, heads: int) -> None:
         super().__init__()
         inner = 2 * width
         channels = inner + 2 * state_size  # x, B and C
-        self.input_norm = nn.RMSNorm(width, eps=EPSILON)
+        self.input_norm = _Norm(width, eps=EPSILON)
         self.gate = Linear(width, inner, bias=False)
         self.signal = Linear(width, channels, bias=False)
         self.step = Linear(width, heads)
@@ -89,18 +92,18 @@ class _Block(nn.Module):
         self.tap_bias.detach()[inner:] += READ_WRITE_BIAS
         self.log_rate = nn.Parameter(torch.empty(heads).uniform_(1, 16).log())  # log A
         self.skip = nn.Parameter(torch.ones(heads))  # D
-        self.output_norm = nn.RMSNorm(inner, eps=EPSILON)
+        self.output_norm = _Norm(inner, eps=EPSILON)
         self.output = Linear(inner, width, bias=False)
 
     def forward(
         self, stream: Tensor, memory: Tensor, recent: Tensor, steps: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        (inputs,) = rms_norm(stream, self.input_norm.weight)
+        inputs = self.input_norm(stream)
         signal = torch.cat([recent.transpose(0, 1), self.signal(inputs)])
         (mixed,) = convolve(signal, steps, self.taps, self.tap_bias)
         step = functional.softplus(self.step(inputs))
         decay = torch.exp(step * -self.log_rate.exp()) * (steps > 0).unsqueeze(2)
         by_head = memory.reshape(*memory.shape[:2], len(self.skip), -1)
         y, memory = select(mixed, step, decay, self.skip, by_head)
-        (y,) = rms_norm(y.flatten(2), self.output_norm.weight, self.gate(inputs))
-        return stream + self.output(y), memory.flatten(2), signal[1 - TAPS :].transpose(0, 1)
+        y = self.output_norm(y.flatten(2), self.gate(inputs))
+        return self.output(y), memory.flatten(2), signal[1 - TAPS :].transpose(0, 1)

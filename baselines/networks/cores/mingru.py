@@ -15,43 +15,25 @@ import math
 import torch
 from torch import Tensor, nn
 
-from memenvs.baselines.networks.cores.base import (
-    MAX_LAYERS,
-    Core,
-    State,
-    checked_size,
-    projection,
-)
-from memenvs.baselines.networks.cores.operations.dense import Linear, normalise
-from memenvs.baselines.networks.cores.scan import scan
+from memenvs.baselines.networks.cores.base import Layered, State, checked_size
+from memenvs.baselines.networks.kernels.dense import Linear
+from memenvs.baselines.networks.kernels.scan import scan
 
 LONGEST_HOLD = 100  # steps for which the slowest unit holds its value at first
 
 
-class MinGRU(Core):
+class MinGRU(Layered):
     """Pre-norm residual layers, each with `expansion` x `hidden_size` numbers of state."""
 
     def __init__(
         self, input_size: int, hidden_size: int, *, expansion: int = 1, layers: int = 2
     ) -> None:
-        super().__init__(input_size, hidden_size)
-        self.state_size = checked_size("expansion", expansion, 16) * hidden_size
-        self.embed = projection(input_size, hidden_size)
-        self.layers = nn.ModuleList(
-            _Layer(hidden_size, self.state_size)
-            for _ in range(checked_size("layers", layers, MAX_LAYERS))
-        )
+        size = checked_size("expansion", expansion, 16) * checked_size("hidden_size", hidden_size)
+        super().__init__(input_size, hidden_size, layers, lambda: _Layer(hidden_size, size))
+        self.state_size = size
 
     def initial_state(self, batch: int) -> State:
         return tuple(self._zeros(batch, self.state_size) for _ in self.layers)
-
-    def forward(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
-        x = self.embed(x)
-        carried = []
-        for layer, memory in zip(self.layers, state, strict=True):
-            x, memory = layer(x, memory, starts)
-            carried.append(memory)
-        return x, tuple(carried)
 
 
 class _Layer(nn.Module):
@@ -63,7 +45,6 @@ class _Layer(nn.Module):
         self.output = Linear(state_size, width)
 
     def forward(self, x: Tensor, memory: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-        inputs = normalise(x)
-        gate = torch.sigmoid(self.gate(inputs))
-        states = scan(1 - gate, gate * self.candidate(inputs), memory, starts)
-        return x + self.output(states), states[-1]
+        gate = torch.sigmoid(self.gate(x))
+        states = scan(1 - gate, gate * self.candidate(x), memory, starts)
+        return self.output(states), states[-1]

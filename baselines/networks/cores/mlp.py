@@ -5,7 +5,7 @@ from __future__ import annotations
 from torch import Tensor, nn
 
 from memenvs.baselines.networks.cores.base import Core, State
-from memenvs.baselines.networks.cores.operations.dense import Linear
+from memenvs.baselines.networks.kernels.dense import Linear
 
 
 class MLP(Core):

@@ -125,6 +125,8 @@ class LayerCore(Core):
         return blank.new_zeros(batch, dtype=torch.long), blank.new_zeros(batch, 0, self.input_size)
 
     def forward(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
+        if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+            raise ValueError(f"{type(self).__name__}'s state grows, so it cannot be traced")
         steps = episode_steps(starts, state[0]).T
         past, longest = int(steps[:, 0].max()), int(steps.max()) + 1
         if longest > LONGEST_EPISODE:

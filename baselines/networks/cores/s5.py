@@ -13,35 +13,28 @@ import math
 import torch
 from torch import Tensor, nn
 
-from memenvs.baselines.networks.cores.base import MAX_LAYERS, Core, State, checked_size, projection
-from memenvs.baselines.networks.cores.operations.diagonal import diagonal_layer
+from memenvs.baselines.networks.cores.base import Layered, State, bounded, checked_size
+from memenvs.baselines.networks.kernels.diagonal import diagonal_layer, ungated
+from memenvs.baselines.networks.kernels.fused import stock_weights
 
+LEAST_DAMPING = 1e-4
 STEP_RANGE = (0.001, 0.1)  # of the initial Δ
 
 
-class S5(Core):
+class S5(Layered):
     """Residual layers, each with `modes` complex numbers of state and a gated output."""
+
+    pre_norm = False
 
     def __init__(
         self, input_size: int, hidden_size: int, *, modes: int = 32, layers: int = 2
     ) -> None:
-        super().__init__(input_size, hidden_size)
-        self.modes = checked_size("modes", modes, 1024)
-        self.embed = projection(input_size, hidden_size)
-        self.layers = nn.ModuleList(
-            _Layer(hidden_size, modes) for _ in range(checked_size("layers", layers, MAX_LAYERS))
-        )
+        checked_size("modes", modes, 1024)
+        super().__init__(input_size, hidden_size, layers, lambda: _Layer(hidden_size, modes))
+        self.modes = modes
 
     def initial_state(self, batch: int) -> State:
         return tuple(self._zeros(batch, 2 * self.modes) for _ in self.layers)
-
-    def forward(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
-        x = self.embed(x)
-        carried = []
-        for layer, memory in zip(self.layers, state, strict=True):
-            x, memory = layer(x, memory, starts)
-            carried.append(memory)
-        return x, tuple(carried)
 
 
 class _Layer(nn.Module):
@@ -57,10 +50,13 @@ class _Layer(nn.Module):
         self.gated = nn.Linear(width, 2 * width)
 
     def forward(self, x: Tensor, memory: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-        poles, gated = (self.damping, self.frequency, self.log_step), self.gated
-        weights = *poles, self.write, self.read, self.skip, gated.weight, gated.bias
-        y, memory = diagonal_layer(x, starts, memory, *weights)
-        return y, memory
+        poles = bounded(self.damping, LEAST_DAMPING), self.frequency, self.log_step
+        inputs = x, starts, memory, *poles, self.write, self.read, self.skip
+        if gated := stock_weights((self.gated, nn.Linear)):
+            y, memory = diagonal_layer(*inputs, *gated)
+            return y, memory
+        y, memory = ungated(*inputs)
+        return nn.functional.glu(self.gated(y)), memory
 
 
 def _hippo_frequencies(modes: int) -> Tensor:

@@ -17,10 +17,11 @@ from memenvs.baselines.networks.cores.base import (
     State,
     checked_size,
     episode_steps,
+    fed,
     feed_forward,
 )
-from memenvs.baselines.networks.cores.operations.dense import Linear, normalise
-from memenvs.baselines.networks.cores.operations.hadamard import calibrate
+from memenvs.baselines.networks.kernels.dense import Linear, normalise
+from memenvs.baselines.networks.kernels.hadamard import calibrate
 
 TABLE_ROWS = 128
 
@@ -42,14 +43,14 @@ class SHM(Core):
         return self._zeros(batch, size, size), self._zeros(batch, dtype=torch.long)
 
     def forward(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
-        x = normalise(x)
+        x = x if self.stripped else normalise(x)
         key, query, value, control, rate = self.project(x).split(self.memory_size, -1)
         steps = episode_steps(starts, state[1])
         theta = nn.functional.embedding(_scramble(steps) % TABLE_ROWS, self.table)
         parts = _shares(key), _shares(query), control, torch.sigmoid(rate) * value, theta
         reads, memory = calibrate(torch.stack(parts, 2), starts, state[0])
         y = self.output(reads + self.skip(x))
-        return y + self.feed_forward(normalise(y)), (memory, steps[-1] + 1)
+        return fed(y, self.feed_forward), (memory, steps[-1] + 1)
 
 
 def _shares(x: Tensor) -> Tensor:

@@ -9,8 +9,7 @@ from __future__ import annotations
 from torch import Tensor, nn
 
 from memenvs.baselines.networks.cores.attention import Attention, recency_slopes
-from memenvs.baselines.networks.cores.base import feed_forward
-from memenvs.baselines.networks.cores.operations.dense import normalise
+from memenvs.baselines.networks.cores.base import fed, feed_forward, repeated
 from memenvs.baselines.networks.cores.window import View, WindowCore
 
 
@@ -27,8 +26,8 @@ class Transformer(WindowCore):
         heads: int = 4,
         sink: bool = False,
     ) -> None:
-        super().__init__(input_size, hidden_size, hidden_size, window, layers)
-        self.layers = nn.ModuleList(_Layer(hidden_size, heads, sink) for _ in range(self.depth))
+        super().__init__(input_size, hidden_size, hidden_size, window)
+        self.layers = repeated(lambda: _Layer(hidden_size, heads, sink), layers)
 
 
 class _Layer(nn.Module):
@@ -41,6 +40,5 @@ class _Layer(nn.Module):
         self.register_buffer("slopes", recency_slopes(heads), persistent=False)
 
     def forward(self, x: Tensor, inputs: Tensor, context: Tensor, view: View) -> Tensor:
-        x = x + self.attention(inputs, context, view.reach, self.slopes)
-        output: Tensor = x + self.feed_forward(normalise(x))
-        return output
+        read: Tensor = self.attention(inputs, context, view.reach, self.slopes)
+        return read if self.feed_forward is None else fed(x + read, self.feed_forward)

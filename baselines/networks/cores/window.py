@@ -10,19 +10,17 @@ import torch
 from torch import Tensor, nn
 
 from memenvs.baselines.networks.cores.base import (
-    MAX_LAYERS,
     Core,
     State,
     checked_size,
     episode_steps,
     projection,
 )
-from memenvs.baselines.networks.cores.operations.dense import normalise
-from memenvs.baselines.networks.kernels.fused import can_compile, floats
+from memenvs.baselines.networks.kernels.dense import normalise
+from memenvs.baselines.networks.kernels.fused import can_compile, floats, greatest
 from memenvs.baselines.networks.kernels.matrices import empty
 
 LAZY_BYTES = 2**22  # filling a window this large would cost as much as a short episode does
-BLOCK = 1024  # steps. Longer sequences are cut up, since HCAM's cost is quadratic within a call.
 
 
 class View(NamedTuple):
@@ -38,18 +36,17 @@ class WindowCore(Core):
     The state is the episode's length so far, then each layer's normalised inputs. Keys and values
     are recomputed from those, so their weights get gradients from the last rollout's steps too.
     A layer is called as `layer(x, inputs, context, view)`, with the batch first: `inputs` is x
-    normalised, and `context` is the earlier inputs and then those.
+    normalised, and `context` is the earlier inputs and then those. It gives the next x, or once
+    it is stripped, what it adds.
     """
 
     layers: nn.ModuleList
+    longest_call = 1024  # steps. Longer sequences are cut up.
 
-    def __init__(
-        self, input_size: int, hidden_size: int, width: int, window: int, layers: int
-    ) -> None:
+    def __init__(self, input_size: int, hidden_size: int, width: int, window: int) -> None:
         super().__init__(input_size, hidden_size)
         self.width = checked_size("width", width)
         self.window = checked_size("window", window)
-        self.depth = checked_size("layers", layers, MAX_LAYERS)
         self.embed = projection(input_size, width)
         self.unembed = projection(width, hidden_size)
 
@@ -58,10 +55,10 @@ class WindowCore(Core):
         return self._zeros(batch, dtype=torch.long), *memories
 
     def forward(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
-        if len(x) <= BLOCK:
+        if len(x) <= (most := self.longest_call):
             return self._block(x, state, starts)
         outputs = []
-        for block, block_starts in zip(x.split(BLOCK), starts.split(BLOCK), strict=True):
+        for block, block_starts in zip(x.split(most), starts.split(most), strict=True):
             y, state = self._block(block, state, block_starts)
             outputs.append(y)
         return torch.cat(outputs), state
@@ -71,7 +68,7 @@ class WindowCore(Core):
         steps = episode_steps(starts, state[0]).T
         view, memories = View(steps, steps.clamp(max=self.window)), []
         for layer, memory in zip(self.layers, state[1:], strict=True):
-            inputs = normalise(x)
+            inputs = x if self.stripped and self.width == self.input_size else normalise(x)
             context, memory = self._extend(memory, inputs, view)
             x = layer(x, inputs, context, view)
             memories.append(memory)
@@ -87,7 +84,7 @@ class WindowCore(Core):
                 out = torch.from_numpy(empty(len(new), self.window + 1, self.width))
             context = torch.cat([memory, new], 1, out=out)
             return context, context[:, 1:]
-        past = int(view.reach[:, 0].max())  # no row looks further back, so the rest is skipped
+        past = greatest(view.reach[:, 0], self.window)  # no row looks further back
         context = torch.cat([memory[:, -past:], new], 1) if past else new
         if past + time >= self.window:
             return context, context[:, -self.window :]

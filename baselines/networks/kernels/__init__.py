@@ -1,3 +1,6 @@
-"""Compiled forward and backward passes for float32 on the CPU. `fused.py` joins them to PyTorch."""
+"""The costly parts of a network. Each has a plain PyTorch function, and a compiled twin.
+
+In the kernels, `d_x` is the gradient with respect to `x`.
+"""
 
 __all__: list[str] = []

@@ -11,6 +11,7 @@ import numba
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.autograd import forward_ad
 from torch.nn.modules import module as modules
 
 from memenvs.engine.state import Array
@@ -98,15 +99,33 @@ def as_arrays(tensors: Sequence[Tensor]) -> list[Array]:
     return [tensor.contiguous().numpy(force=detach) for tensor in tensors]
 
 
-def can_compile(*tensors: Tensor) -> bool:
-    """Whether these are ordinary CPU tensors, and nothing needs to see PyTorch's own operations."""
+def is_eager() -> bool:
+    """The one rule for shortcuts: none of PyTorch's tools needs to see or rewrite the operations.
+
+    Otherwise no kernel runs, and no number is read out of a tensor to choose a shape or a branch.
+    A single layer that is hooked or replaced is called as it is; see `is_stock`.
+    """
     return not (
-        numba.config.DISABLE_JIT
-        or torch.compiler.is_compiling()
+        torch.compiler.is_compiling()
         or torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
         or torch.is_autocast_enabled("cpu")
         or torch._C._are_functorch_transforms_active()
-    ) and all(type(t) in _ORDINARY and t.is_cpu and t.numel() for t in tensors)
+        or forward_ad._current_level >= 0
+    )
+
+
+def greatest(values: Tensor, bound: int) -> int:
+    """The greatest of the values, or where that may not be read, a bound on them."""
+    return int(values.max()) if is_eager() else bound
+
+
+def can_compile(*tensors: Tensor) -> bool:
+    """Whether a kernel may run on these: they must be ordinary tensors on the CPU."""
+    return (
+        is_eager()
+        and not numba.config.DISABLE_JIT
+        and all(type(t) in _ORDINARY and t.is_cpu and t.numel() for t in tensors)
+    )
 
 
 def floats(*tensors: Tensor) -> bool:
@@ -122,7 +141,6 @@ def is_stock(layer: Any, kind: type[nn.Module]) -> bool:
     return (
         type(layer) is kind
         and "forward" not in vars(layer)
-        and layer._parameters.get("bias", ...) is not None
         and not (
             layer._forward_hooks
             or layer._forward_pre_hooks
@@ -138,6 +156,6 @@ def is_stock(layer: Any, kind: type[nn.Module]) -> bool:
 
 def stock_weights(*layers: tuple[Any, type[nn.Module]]) -> tuple[Tensor, ...]:
     """The weight and bias of each layer in turn, if all are stock layers of their kinds."""
-    if not all(is_stock(layer, kind) for layer, kind in layers):
+    if not all(is_stock(layer, kind) and layer.bias is not None for layer, kind in layers):
         return ()
     return tuple(tensor for layer, _ in layers for tensor in (layer.weight, layer.bias))

@@ -108,6 +108,23 @@ def total(_: Any, lanes: Any) -> Any:
     return types.float32(lanes), _on_lanes(emit)
 
 
+@intrinsic
+def nonzero(_: Any, lanes: Any) -> Any:
+    """A bit for each lane that is not 0, the first lowest."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_unordered("!=", x, _FLOATS(0.0)), ir.IntType(WIDTH))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(lanes), _on_lanes(emit)
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return types.int64(bits), lambda _, b, __, given: b.cttz(given[0], ir.IntType(1)(0))
+
+
 def _if_above(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 

@@ -26,6 +26,7 @@ from memenvs.baselines.networks.kernels.lanes import (
     total,
 )
 from memenvs.baselines.networks.kernels.matrices import (
+    Product,
     bias_gradient,
     empty,
     input_gradient,
@@ -42,28 +43,34 @@ EPSILON = 1e-5  # of the layer norm
 TINY = float(np.finfo(np.float32).tiny)
 
 
-def _plain_encode(
-    x: Tensor, weight: Tensor, bias: Tensor, scale: Tensor, shift: Tensor
-) -> tuple[Tensor]:
-    summed = functional.linear(x, weight, bias)
+def _plain_encode(*inputs: Tensor) -> tuple[Tensor]:
+    """`told` is nothing, or a table and the rows of it to add for each step."""
+    x, weight, bias, scale, shift, *told = inputs
+    summed = functional.linear(x.to(weight.dtype), weight, bias)
+    if told:
+        summed = summed + functional.embedding(told[1], told[0]).sum(-2)
     return (torch.relu_(functional.layer_norm(summed, scale.shape, scale, shift, EPSILON)),)
 
 
-def _encode_fits(x: Tensor, weight: Tensor, bias: Tensor, scale: Tensor, shift: Tensor) -> bool:
+def _encode_fits(*inputs: Tensor) -> bool:
+    x, weight, bias, scale, shift, *told = inputs
     return (
-        floats(x, weight, bias, scale, shift)
+        floats(*inputs[:6])
         and bias.shape == scale.shape == shift.shape == weight.shape[:1]
         and weight.shape[1:] == x.shape[-1:]
+        and (not told or (told[0].shape[1:], told[1].shape[:-1]) == (bias.shape, x.shape[:-1]))
         and suits_one_thread(weight)
     )
 
 
-def bind_encode(weight: Array, bias: Array, scale: Array, shift: Array) -> Forward:
+def bind_encode(weight: Array, bias: Array, scale: Array, shift: Array, *table: Array) -> Forward:
     """The forward pass of `encode` with these weights, packed once."""
-    panels, ones = pack(weight, True), np.ones_like(scale)
+    from_numbers, ones = Product(weight.T, bias), np.ones_like(scale)
 
-    def run(x: Array) -> tuple[Arrays, Arrays]:
-        normal = product(rows(x), panels, bias)
+    def run(x: Array, *previous: Array) -> tuple[Arrays, Arrays]:
+        normal = from_numbers(rows(x))
+        if table:
+            _exchange(normal, table[0], rows(previous[0]), False)
         features, factors = empty(*x.shape[:-1], len(bias)), empty(len(normal))
         _normalise(normal, ones, scale, shift, factors, rows(features))
         return (features,), (normal, factors)
@@ -71,18 +78,37 @@ def bind_encode(weight: Array, bias: Array, scale: Array, shift: Array) -> Forwa
     return run
 
 
-def _encode(x: Array, *weights: Array) -> tuple[Arrays, Arrays]:
-    return bind_encode(*weights)(x)
+def _encode(x: Array, *others: Array) -> tuple[Arrays, Arrays]:
+    return bind_encode(*others[:5])(x, *others[5:])
 
 
 def _encode_backward(
     inputs: Arrays, kept: Arrays, gradients: Arrays, wanted: Sequence[bool]
 ) -> list[Array | None]:
-    x, weight, _, scale, shift = inputs
+    x, weight, _, scale, shift, *told = inputs
     d_summed, d_scale, d_shift = empty(*kept[0].shape), zeros(len(scale)), zeros(len(scale))
     _normalise_backward(*kept, scale, shift, rows(gradients[0]), d_summed, d_scale, d_shift)
     d_x = input_gradient(d_summed, weight).reshape(x.shape) if wanted[0] else None
-    return [d_x, weight_gradient(d_summed, rows(x)), bias_gradient(d_summed), d_scale, d_shift]
+    found = [d_x, weight_gradient(d_summed, rows(x)), bias_gradient(d_summed), d_scale, d_shift]
+    if told:
+        _exchange(d_summed, d_table := zeros(*told[0].shape), rows(told[1]), True)
+        found += [d_table, None]
+    return found
+
+
+@kernel
+def _exchange(x: Array, table: Array, chosen: Array, backwards: bool) -> None:
+    """Add each step's chosen rows of the table to x, or backwards, x to those rows."""
+    for row in range(len(x)):
+        for place in chosen[row]:
+            if not 0 <= place < len(table):
+                raise IndexError("the previous action is out of range")
+            for j in range(0, x.shape[1], WIDTH):
+                both = load(x, (row, j)) + load(table, (place, j))
+                if backwards:
+                    store(table, (place, j), both)
+                else:
+                    store(x, (row, j), both)
 
 
 @kernel

@@ -6,11 +6,13 @@ rearranges the weights again at every step of a sequence. Here `pack` does that 
 
 from __future__ import annotations
 
+import functools
 import math
 
 import numpy as np
 
 from memenvs.baselines.networks.kernels.lanes import WIDTH, kernel, load, load_whole, spread, store
+from memenvs.baselines.networks.kernels.sparse import gather, is_sparse, scatter
 from memenvs.engine.state import Array
 
 PANEL = 2 * WIDTH  # columns; with four rows, the eight sums stay in registers
@@ -116,6 +118,30 @@ def product(x: Array, panels: Array, bias: Array) -> Array:
     return out
 
 
+class Product:
+    """x @ right + bias for many x, which skips their zeros if they are mostly zeros."""
+
+    def __init__(self, right: Array, bias: Array) -> None:
+        self.right, self.bias = right, bias
+        self.sparse: bool | None = None  # the first x decides
+
+    @functools.cached_property
+    def _arranged(self) -> Array:
+        if not self.sparse:
+            return pack(self.right) if self.right.flags.c_contiguous else pack(self.right.T, True)
+        table = empty(*self.right.shape)
+        table[:] = self.right
+        return table
+
+    def __call__(self, x: Array) -> Array:
+        if self.sparse is None:
+            self.sparse = is_sparse(x)
+        if not self.sparse:
+            return product(x, self._arranged, self.bias)
+        gather(x, self._arranged, self.bias, out := empty(len(x), len(self.bias)))
+        return out
+
+
 def linear(x: Array, weight: Array, bias: Array) -> Array:
     """x @ weight.T + bias."""
     return product(x, pack(weight, True), bias)
@@ -123,14 +149,16 @@ def linear(x: Array, weight: Array, bias: Array) -> Array:
 
 def input_gradient(gradient: Array, weight: Array) -> Array:
     """gradient @ weight."""
-    out = empty(len(gradient), weight.shape[1])
-    multiply(gradient, pack(weight), zeros(1, weight.shape[1]), out, False)
-    return out
+    return Product(np.ascontiguousarray(weight), zeros(weight.shape[1]))(gradient)
 
 
 def weight_gradient(gradient: Array, x: Array) -> Array:
     """gradient.T @ x."""
-    if x.shape[1] < min(PANEL, gradient.shape[1]):  # would leave most of a panel empty
+    if is_sparse(gradient):
+        scatter(gradient, x, total := zeros(gradient.shape[1], x.shape[1]))
+        return total
+    # A narrow x would leave most of a panel empty.
+    if x.shape[1] < min(PANEL, gradient.shape[1]) or is_sparse(x):
         return np.ascontiguousarray(weight_gradient(x, gradient).T)
     sums = WeightGradient(gradient.shape[1], x.shape[1])
     sums.add(gradient, x)

@@ -40,7 +40,8 @@ def test_an_object_s_hidden_state_is_read_from_its_own_core():
     loss, seen = HiddenLoss(model.env, model.policy, model.settings), torch.rand(2, 1, 43)
     assert [tuple(read.weight.shape) for read in loss.readout] == [(1, 4), (1, 8)]
     with loss.listening():
-        model.policy(seen, model.policy.initial_state(1), torch.ones(2, 1, dtype=torch.bool))
+        starts, actions = torch.ones(2, 1, dtype=torch.bool), torch.zeros(2, 1, 1, dtype=torch.long)
+        model.policy(seen, model.policy.initial_state(1), starts, actions)
     hidden = torch.tensor([[[1.0, 0, 2, 3]], [[9.0, 9, 9, 9]]])
     assert loss(hidden, torch.tensor([[True], [False]])) == 1 + 4 + 9  # readouts begin at zero
 

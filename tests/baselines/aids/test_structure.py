@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 import memenvs
 from memenvs.baselines import MemoryPPO, load_agent
+from memenvs.baselines.config.settings import AidSettings
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.networks.structured import StructuredPolicy
 from memenvs.engine import Structure
@@ -31,7 +32,8 @@ DECLARING = [one for one in DECLARING if Setup(one).task.structure]
 def policy_of(structure, core="gru", size=8):
     torch.manual_seed(0)
     given = spaces.Box(0, 1, (size,)), spaces.Discrete(len(structure.actions) or 2)
-    return StructuredPolicy(*given, CORES[core], 16, {}, structure, 8)
+    settings = AidSettings(hidden_size=16, object_size=8, previous_action=False)
+    return StructuredPolicy(*given, CORES[core], {}, settings, structure)
 
 
 @pytest.mark.parametrize("core", ["gru", "transformer", "deltanet", "mlp"])

@@ -21,7 +21,7 @@ def summing(observations, state, starts):
 
 
 def summing_model(env):
-    model = MemoryPPO(env, seed=0, n_steps=6, gamma=0.5, gae_lambda=0.5)
+    model = MemoryPPO(env, seed=0, n_steps=6, gamma=0.5, gae_lambda=0.5, previous_action=False)
     model.policy.forward = summing
     model.policy.initial_state = lambda batch: (torch.zeros(batch, 1),)
     return model
@@ -73,6 +73,7 @@ def test_a_rollout_border_bootstraps_and_keeps_the_memory():
 
 def test_a_native_time_limit_bootstraps_from_the_final_observation():
     model = MemoryPPO(make_vec_env(MAZE, 4, max_steps=4), seed=0, **TINY)
+    model.policy.encoder.actions.weight.detach()[1] = torch.arange(8)
     rollout = collect(model)
     assert rollout.ends[3].all()  # the junction is five steps away
     forward = (rollout.actions[:4, :, 0] == 0).sum(0)
@@ -80,7 +81,8 @@ def test_a_native_time_limit_bootstraps_from_the_final_observation():
     final[0, :, 0] = forward / 5
     final[0, :, 1:] = rollout.observations[0, :, 1:] * (forward == 0)[:, None]
     episode = torch.cat([rollout.observations[:4], final])
-    outputs, _ = model.policy(episode, rollout.state, torch.zeros(5, 4, dtype=torch.bool))
+    starts = torch.zeros(5, 4, dtype=torch.bool)
+    outputs, _ = model.policy(episode, rollout.state, starts, rollout.actions[:5])
     torch.testing.assert_close(rollout.next_values[3], outputs[4, :, -1])
 
 

@@ -5,7 +5,7 @@ from memenvs.baselines import MemoryPPO
 from memenvs.baselines.algorithms.descent import orthogonalised
 from tests.baselines.toys import MAZE, TINY, same_weights
 
-ONE_STEP = TINY | {"seed": 0, "hidden_size": 16, "n_epochs": 1, "batch_size": 32}
+ONE_STEP = TINY | {"seed": 0, "hidden_size": 16, "n_epochs": 1, "batch_size": 32, "base_width": 16}
 
 
 @pytest.mark.parametrize("shape", [(16, 40), (40, 16)])
@@ -23,7 +23,7 @@ def test_only_hidden_matrices_leave_adams_path():
     start, adam, muon = (MemoryPPO(MAZE, **ONE_STEP, muon_scale=scale) for scale in (0, 0, 0.5))
     before, by_adam = start.policy.state_dict(), adam.learn(32).policy.state_dict()
     for name, weight in muon.learn(32).policy.named_parameters():
-        if name in ("core.input_weight", "core.hidden_weight", "hidden.weight"):
+        if name.startswith(("core.", "hidden.")) and name.endswith("weight"):
             length = 0.5 * muon.learning_rate * max(weight.shape) ** 0.5
             expected = before[name] - length * orthogonalised(weight.grad)
             torch.testing.assert_close(weight, expected, rtol=0, atol=length / 1000)

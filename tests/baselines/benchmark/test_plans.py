@@ -7,7 +7,7 @@ import pytest
 import memenvs
 from memenvs.baselines.benchmark.plan_files import plan_names
 from memenvs.baselines.benchmark.plans import Selection, load_plan
-from memenvs.baselines.config.settings import PPOSettings
+from memenvs.baselines.config.settings import OWN_NETWORK, StockSettings
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.reference import shipped as defaults
 from memenvs.baselines.report.comparison import kind_of
@@ -29,7 +29,7 @@ def test_within_a_task_every_core_gets_the_same_steps_settings_and_grid(name):
             ("agent", "algo", "options", "training")
         )
         recipe["grid"] = cell.learning_rates, cell.tuning_seeds, cell.tuning_share
-        recipe["settings"] = {k: recipe["settings"].get(k) for k in PPOSettings.names()}
+        recipe["settings"] = {k: recipe["settings"].get(k) for k in StockSettings.names()}
         assert recipes.setdefault(cell.task, recipe) == recipe
         assert len(cell.learning_rates) == 3 and not set(cell.seeds) & set(cell.tuning_seeds)
 
@@ -43,6 +43,9 @@ def test_a_released_plan_keeps_its_recipes_whatever_the_defaults(name, monkeypat
         config, settings = cell.config, dict(cell.config.settings)
         if config.core:
             assert {key: settings.pop(key) for key in FIRST_PPO} == FIRST_PPO
+            assert {key: settings.pop(key) for key in OWN_NETWORK} == OWN_NETWORK
+            usual = 2 if config.core in ("s5", "mingru") else 1
+            assert (settings.pop("layers"), settings.pop("convolution")) == (usual, 0)
         recipe = {"default_rate": settings.pop("learning_rate"), "core_digest": None, **settings}
         for key in ("id", "dials", "steps", "episodes", "core_options"):
             recipe[key] = getattr(config, key)
@@ -76,7 +79,7 @@ def test_a_plan_names_variants_and_matches_their_sizes(plan, capsys):
     plan("[settings]", '[variants.deep]\ncore = "transformer"\ncore_options.layers = 3\n[settings]')
     plain, deep = load()
     assert (deep.folder.name, deep.seeds, plain.seeds) == ("deep", (0,), (0, 1))
-    assert deep.config.core_options == {"heads": 2, "layers": 3}
+    assert (deep.config.core_options, deep.config.settings["layers"]) == ({"heads": 2}, 3)
     assert deep.config.settings["hidden_size"] < plain.config.settings["hidden_size"]
     assert "hidden_size for 4,000 parameters" in capsys.readouterr().out
 

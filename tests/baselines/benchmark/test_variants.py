@@ -15,10 +15,11 @@ TASK = RunConfig(id="memenvs/MemoryChain-Easy-v0", steps=64, settings={"hidden_s
 def test_variants_stand_beside_the_plain_core_under_their_names():
     variants = parse_variants(["thin:hidden_size=16, layers=1", "far:window=200"])
     configs = configs_on(TASK, agents(["Transformer"], {"layers": 3}, variants), reach=100)
+    assert [c.settings["layers"] for c in configs] == [3, 1, 3]
     assert [(c.name, c.settings["hidden_size"], c.core_options) for c in configs] == [
-        (None, 32, {"window": 100, "layers": 3}),
-        ("thin", 16, {"window": 100, "layers": 1}),
-        ("far", 32, {"window": 200, "layers": 3}),
+        (None, 32, {"window": 100}),
+        ("thin", 16, {"window": 100}),
+        ("far", 32, {"window": 200}),
     ]
     both = agents(["gru", "lstm"], variants={"thin": {"hidden_size": 4}})
     assert [agent.name for agent in both] == [None, "gru-thin", None, "lstm-thin"]

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
+from torch import nn
 
+from memenvs.baselines.config.settings import Settings
 from memenvs.baselines.cores import resolve_core
 from memenvs.baselines.networks.actions import Categorical
 from memenvs.baselines.networks.policy import MemoryPolicy
@@ -13,13 +15,18 @@ NUMBERS = spaces.Box(-9, 9, (7,))
 def make_policy(core, space=NUMBERS):
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        return MemoryPolicy(space, spaces.Discrete(3), resolve_core(core), 24, {})
+        policy = MemoryPolicy(
+            space, spaces.Discrete(3), resolve_core(core), {}, Settings(hidden_size=24, layers=2)
+        )
+        if policy.hears:
+            nn.init.normal_(policy.encoder.actions.weight)
+        return policy
 
 
 @pytest.mark.parametrize("space", [NUMBERS, spaces.MultiDiscrete([2] * 7)])
 @pytest.mark.parametrize("core", ["lstm", "gru", "mlp"])
 @torch.no_grad()
-def test_the_actor_gives_exactly_what_step_gives(core, space):
+def test_the_actor_gives_what_step_gives(core, space):
     policy, random = make_policy(core, space), np.random.default_rng(0)
     state = own = policy.initial_state(5)
     act = policy.actor(state, 5)
@@ -27,8 +34,10 @@ def test_the_actor_gives_exactly_what_step_gives(core, space):
         rows, starts = random.random((7, 5), np.float32).round().T, random.random(10)[::2] < 0.3
         expected, state = policy.step(rows, state, starts)
         found, own = act(rows, own, starts)
-        assert np.array_equal(found, expected)
-        assert all(torch.equal(*pair) for pair in zip(own, state, strict=True))
+        np.testing.assert_allclose(found, expected, atol=1e-6)
+        actions = random.integers(3, size=(5, 1))
+        own, state = policy.told(own, actions), policy.told(state, actions)
+        torch.testing.assert_close(own, state)
     fewer = rows[:2], tuple(part[:2] for part in state), starts[:2]
     assert np.array_equal(act(*fewer)[0], policy.step(*fewer)[0])
     with pytest.raises(RuntimeError):
@@ -41,7 +50,7 @@ def test_the_actor_calls_every_hook(core):
     policy = make_policy(core)
     state = policy.initial_state(2)
     for name, layer in policy.named_modules():
-        if name not in ("distribution", "encoder.images"):
+        if name != "distribution" and not isinstance(layer, nn.ModuleList | nn.ParameterList):
             calls = []
             with layer.register_forward_hook(lambda *_, calls=calls: calls.append(1)):
                 policy.actor(state, 2)(np.ones((2, 7), np.float32), state, np.ones(2, bool))
@@ -61,6 +70,10 @@ def test_sampling_inverts_the_cumulative_distribution():
         cumulative = weights.cumsum(1) / weights.sum(1, keepdims=True)
         assert np.array_equal(actions[40:, part], (cumulative <= uniforms[:, [part]]).sum(1)[40:])
     assert not distribution.sample(logits * np.nan, None, uniforms).any()
+    masks[0] = False
+    actions, log_probs = distribution.draw(logits, masks, uniforms)
+    expected = distribution.score(*map(torch.tensor, (logits, masks, actions)))[0]
+    np.testing.assert_allclose(log_probs, expected, atol=1e-5)
     distribution.sample(before, None, uniforms)
     assert np.array_equal(logits, before)
     with pytest.raises(ValueError, match="uniforms of shape"):

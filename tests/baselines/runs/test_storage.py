@@ -61,7 +61,7 @@ def test_an_own_core_loads_only_when_named(tmp_path):
     with pytest.raises(ValueError, match="core Leaky, not gru"):
         MemoryPPO.load(tmp_path / "model", core="gru")
     loaded = MemoryPPO.load(tmp_path / "model", core=name)
-    assert same_weights(model, loaded) and loaded.policy.core.keep == 0.5
+    assert same_weights(model, loaded) and loaded.policy.core.blocks[0].mixer.keep == 0.5
 
 
 def test_names_in_a_folder_import_nothing(saved, monkeypatch):

@@ -8,6 +8,7 @@ import memenvs
 from memenvs.baselines import RunConfig, load_agent, make_vec_env, train_run
 from memenvs.baselines.algorithms.imitation import solver_lessons
 from memenvs.baselines.algorithms.lessons import Lessons
+from memenvs.baselines.config.settings import Settings
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.datasets import write_dataset
 from memenvs.baselines.networks.policy import MemoryPolicy
@@ -29,7 +30,7 @@ def with_settings(run, **settings):
 def test_the_solver_advises_from_the_observations_of_whoever_plays(env_id):
     env = make_vec_env(env_id, 3)
     team = env.num_envs // 3
-    policy = MemoryPolicy(env.observation_space, env.action_space, CORES["mlp"], 8, {})
+    policy = MemoryPolicy(env.observation_space, env.action_space, CORES["mlp"], {}, Settings())
     moves, advance = [], env.advance
     env.advance = lambda actions: moves.append(actions) or advance(actions)
     lessons, played = solver_lessons(env, policy, 2, 1, np.random.default_rng(0))
@@ -48,7 +49,7 @@ def test_the_solver_advises_from_the_observations_of_whoever_plays(env_id):
 
 def test_the_learner_meets_its_own_mistakes():
     env = make_vec_env("memenvs/EndlessTMaze-v0", 16)
-    policy = MemoryPolicy(env.observation_space, env.action_space, CORES["mlp"], 8, {})
+    policy = MemoryPolicy(env.observation_space, env.action_space, CORES["mlp"], {}, Settings())
     lessons, played = solver_lessons(env, policy, 16, 8, np.random.default_rng(0))
     assert played[:, 0].mean() < 0.5
     assert len({*lessons.lengths[8:]}) == 1 < len({*lessons.lengths[:8]})

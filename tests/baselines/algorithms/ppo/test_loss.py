@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from memenvs.baselines import MemoryPPO
 from memenvs.baselines.algorithms.ppo.loss import drift_loss, ppo_loss
-from memenvs.baselines.config.settings import MemoryPPOSettings
+from memenvs.baselines.config.settings import OWN_NETWORK, MemoryPPOSettings
 from memenvs.baselines.networks.actions import distribution_for
 from memenvs.baselines.networks.policy import Prediction
 from tests.baselines.toys import MAZE, TINY, collect, same_weights
@@ -58,7 +58,7 @@ def test_drift_is_opposed_where_ppo_sees_nothing():
 
 
 def test_the_former_settings_give_the_released_update():
-    fast = TINY | {"seed": 0, "learning_rate": 0.2, "n_epochs": 4}
+    fast = TINY | OWN_NETWORK | {"seed": 0, "learning_rate": 0.2, "n_epochs": 4}
     former, today, by_hand = (MemoryPPO(MAZE, **fast | own) for own in (FIRST_PPO, {}, {}))
     rollout, weights = collect(by_hand), list(by_hand.policy.parameters())
     adam = torch.optim.Adam(weights, 0.2, betas=(0.9, 0.99), eps=1e-5)

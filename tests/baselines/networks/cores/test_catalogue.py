@@ -5,7 +5,6 @@ import torch
 
 from memenvs.baselines.cores import CORES, check_core, inspect_core, resolve_core
 from memenvs.baselines.networks.cores.catalogue import build_core
-from memenvs.baselines.networks.cores.window import BLOCK
 
 
 @pytest.mark.parametrize("name", CORES)
@@ -112,7 +111,8 @@ def test_mistakes_are_named(core, options, message):
 @pytest.mark.parametrize("name", ["transformer", "gtrxl", "hcam"])
 def test_gradients_cross_the_border_between_blocks(name):
     torch.manual_seed(0)
-    core, x = CORES[name](8, 8), torch.randn(BLOCK + 3, 4, 8, requires_grad=True)
-    y, _ = core(x, core.initial_state(4), torch.zeros(BLOCK + 3, 4, dtype=torch.bool))
+    most = CORES[name].longest_call
+    core, x = CORES[name](8, 8), torch.randn(most + 3, 4, 8, requires_grad=True)
+    y, _ = core(x, core.initial_state(4), torch.zeros(most + 3, 4, dtype=torch.bool))
     y[-1].square().sum().backward()
-    assert x.grad[BLOCK - 5].any()
+    assert x.grad[most - 5].any()

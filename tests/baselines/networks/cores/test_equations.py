@@ -8,8 +8,8 @@ from torch import nn
 
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.networks.cores.attention import sinusoids
-from memenvs.baselines.networks.cores.operations.dense import normalise
 from memenvs.baselines.networks.cores.shm import TABLE_ROWS, _scramble
+from memenvs.baselines.networks.kernels.dense import normalise
 
 
 @pytest.fixture(autouse=True)

@@ -10,9 +10,11 @@ from gymnasium import spaces
 from torch import nn
 from torch.nn.utils import prune
 
+from memenvs.baselines.config.settings import Settings
 from memenvs.baselines.networks.cores.gru import GRU
 from memenvs.baselines.networks.cores.lstm import LSTM
-from memenvs.baselines.networks.kernels import fused
+from memenvs.baselines.networks.kernels import fused, layers
+from memenvs.baselines.networks.kernels.sparse import is_sparse
 from memenvs.baselines.networks.policy import MemoryPolicy
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="only the plain path runs")
@@ -27,7 +29,8 @@ def seeded():
 
 
 def make_policy(core, inputs=5, width=20, actions=3):
-    policy = MemoryPolicy(spaces.Box(-9, 9, (inputs,)), spaces.Discrete(actions), core, width, {})
+    bare = Settings(hidden_size=width, block="own", previous_action=False)
+    policy = MemoryPolicy(spaces.Box(-9, 9, (inputs,)), spaces.Discrete(actions), core, {}, bare)
     for weight in policy.parameters():
         weight.data += 0.1 * torch.randn_like(weight)
     return policy
@@ -87,6 +90,28 @@ def test_kernels_agree_with_pytorch(core, resets, time, batch, inputs, width, ac
         assert torch.equal(policy(*arguments)[0], found[0])
 
 
+@pytest.mark.parametrize(("inputs", "width"), [(65, 3), (203, 40), (480, 64)])
+def test_inputs_and_gradients_that_are_mostly_zeros_agree_with_pytorch(inputs, width):
+    x = torch.randn(9, 7, inputs) * (torch.rand(9, 7, inputs) < 0.03)
+    x[0, 0], x[1, 1] = 0, 1
+    previous, pulls = torch.randint(5, (9, 7, 2)), torch.cat([x, x], -1)
+    shapes = [(width, inputs), *[(width,)] * 3, (5, width)]
+    shapes += [(width, 2 * width), (width,), (2 * inputs, width), (2 * inputs,)]
+    drawn = [torch.randn(shape) for shape in shapes]
+
+    def found(dtype):
+        weights = [weight.to(dtype).requires_grad_() for weight in drawn]
+        (features,) = layers.encode(x.to(dtype), *weights[:5], previous)
+        (y,) = layers.head(features, features.square(), *weights[5:])
+        return [y, *torch.autograd.grad(y, weights, pulls.to(dtype))]
+
+    assert is_sparse(x.flatten(0, 1).numpy()) and not is_sparse(np.ones((9, inputs), np.float32))
+    expected = found(torch.float64)
+    assert_same(found(torch.float32), expected)
+    with pytest.raises(IndexError):
+        layers.encode(x, *drawn[:5], previous + 1)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize(("core", "kind"), [(LSTM, nn.LSTMCell), (GRU, nn.GRUCell)])
 def test_both_paths_follow_pytorchs_own_cell(core, kind, dtype):
@@ -128,7 +153,7 @@ def test_shapes_and_types_that_do_not_fit_never_reach_a_kernel(core):
         (x, tuple(part[:, :7] for part in state), starts),
         (x, state, starts[:, :2]),
         (x[..., :4], state, starts),
-        (x.double(), state, starts),
+        (x, tuple(part.double() for part in state), starts),
     ):
         with pytest.raises((RuntimeError, ValueError)):
             policy(*arguments)
