@@ -140,7 +140,7 @@ def _rescaled(optimizer: Optimizer, policy: MemoryPolicy, settings: Any) -> Iter
     group = optimizer.param_groups[0]
     with torch.no_grad():
         for weight, start, own, scale in found:
-            if scale:
+            if scale and weight.grad is not None:
                 ahead = weight.grad.lerp(optimizer.state[weight]["exp_avg"], group["betas"][0])
                 length = scale * group["lr"] * (own * max(weight.shape)) ** 0.5
                 torch.add(start, orthogonalised(ahead), alpha=-length, out=weight)

@@ -42,7 +42,8 @@ class Block(nn.Module):
         return *state, self.taps[0].new_zeros(batch, len(self.taps) - 1, len(self.taps[0]))
 
     def forward(self, x: Tensor, state: State, starts: Tensor) -> tuple[Tensor, State]:
-        inputs, recent = normalise(x), []
+        inputs = normalise(x)
+        recent: list[Tensor] = []
         if self.taps:
             state, (inputs, *recent) = state[:-1], self._convolve(inputs, state[-1], starts)
         mixed, state = self.mixer(inputs, state, starts)
@@ -66,7 +67,7 @@ class Stack(Core):
     def __init__(self, mixers: Sequence[Any], width: int, taps: int) -> None:
         super().__init__(width, width)
         self.blocks: Any = nn.ModuleList(Block(mixer, width, taps) for mixer in mixers)
-        self.parts = len(self.blocks[0].initial_state(1))  # of each block's state
+        self.parts = len(self.initial_state(1)) // len(mixers)  # of each block's state
 
     def initial_state(self, batch: int) -> State:
         return tuple(part for block in self.blocks for part in block.initial_state(batch))

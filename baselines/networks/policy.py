@@ -31,7 +31,7 @@ CoreState: TypeAlias = tuple[Tensor, ...]
 
 def join_states(states: Sequence[CoreState]) -> CoreState:
     """Several batches of core state as one."""
-    return tuple(torch.cat(_equally_long(parts)) for parts in zip(*states, strict=True))
+    return tuple(torch.cat([*_equally_long(parts)]) for parts in zip(*states, strict=True))
 
 
 def _equally_long(parts: Sequence[Tensor]) -> Sequence[Tensor]:

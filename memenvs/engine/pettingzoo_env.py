@@ -92,11 +92,11 @@ class TeamEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _process=os.getpid())
+        self.__dict__.update(state, _process=os.getpid())
 
     def __deepcopy__(self, memo: dict[int, Any]) -> TeamEnv:
         twin = memo[id(self)] = object.__new__(type(self))
-        vars(twin).update(copy.deepcopy(vars(self), memo))
+        twin.__dict__.update(copy.deepcopy(vars(self), memo))
         return twin
 
     @property
@@ -208,6 +208,7 @@ class TeamEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
 class _TurnByTurn(parallel_to_aec_wrapper):  # type: ignore[misc]
     """Keeps the order of calls itself, as PettingZoo's wrapper for that is slower than a step."""
 
+    agent_selection: str
     _turn = -1  # whose it is; -1 before the first reset
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:

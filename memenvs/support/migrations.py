@@ -89,7 +89,7 @@ def _run(flat: Record, masks: bool, own_core: bool = False) -> Record:
     if "dataset" in code:
         code["file dataset"] = code.pop("dataset")
     core = f":{core}" if own_core or "core" in code else core
-    options = dict(flat.get("core_options", flat.get("options", {})))
+    options = dict(flat.get("core_options", flat.get("options")) or {})
     network = _network(core, options) if core else {}
     return _HOW_SCORED | {
         "id": flat["id"] or "",

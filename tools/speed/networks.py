@@ -26,6 +26,7 @@ from memenvs.baselines.networks.kernels import (
     diagonal,
     hadamard,
     layers,
+    recurrence,
     rms,
     selective,
 )
@@ -42,7 +43,7 @@ KERNELS: dict[str, tuple[str, list[Fused]]] = {
     "dense layers": ("lstm", [layers.encode, layers.head, dense._linear, dense._norm]),
     "LSTM": ("lstm", [lstm.lstm]),
     "GRU": ("gru", [gru.gru]),
-    "S5, whose recurrence is also `scan`": ("s5", [diagonal.diagonal_layer, diagonal.recur]),
+    "S5, whose recurrence is also `scan`": ("s5", [diagonal.diagonal_layer, recurrence.recur]),
     "Hadamard memory": ("shm", [hadamard.calibrate]),
     "delta rule": ("deltanet", [delta.delta_rule]),
     "Mamba-2's recurrence": ("mamba2", [selective.select]),

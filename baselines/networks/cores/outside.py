@@ -158,7 +158,7 @@ class LayerCore(Core):
             filled += len(outputs[-1])
         episodes = closes.flatten().cumsum(0) - closes.flatten().long()
         joined = outputs[0] if len(outputs) == 1 else torch.cat(outputs)
-        return joined[begins[episodes] + steps.flatten()].unflatten(0, (batch, time))
+        return torch.unflatten(joined[begins[episodes] + steps.flatten()], 0, (batch, time))
 
     @torch.no_grad()
     def _checked_width(self) -> int:
@@ -167,7 +167,7 @@ class LayerCore(Core):
         x, other = torch.randn(2, 3, 16, self.hidden_size, generator=random)
         weights = [(weight, weight.clone()) for weight in self.layer.parameters()]
         for weight, _ in weights:  # one that starts at zero could hide a fault
-            weight += 0.01 * torch.randn(weight.shape, generator=random).to(weight)
+            weight.add_(0.01 * torch.randn(weight.shape, generator=random).to(weight))
         y = self.run(x)
         if not isinstance(y, Tensor) or y.ndim != 3 or y.shape[:2] != x.shape[:2]:
             found = tuple(y.shape) if isinstance(y, Tensor) else type(y).__name__

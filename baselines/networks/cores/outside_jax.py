@@ -89,7 +89,7 @@ class _Bridge(nn.Module):
         padded = nn.functional.pad(x, (0, 0, 0, _padding(time), 0, _padding(batch)))
         inputs = padded, *(getattr(self, name) for name in self.names)
         if torch.is_grad_enabled():
-            y: Tensor = _Differentiable.apply(self.compiled, *inputs)
+            y: Tensor = _Differentiable.apply(self.compiled, *inputs)  # type: ignore[no-untyped-call]
         else:
             y = _to_torch(self.compiled[0](*map(_to_array, inputs))).to(x.device)
         return y[:batch, :time]

@@ -21,7 +21,7 @@ def _filled(x: Array) -> float:
     places, sample, count = np.empty(x.shape[1], np.int64), range(0, len(x), 1 + len(x) // 16), 0
     for row in sample:
         count += _find(x, row, places)
-    return count / (len(sample) * x.shape[1])
+    return float(count / (len(sample) * x.shape[1]))
 
 
 @kernel

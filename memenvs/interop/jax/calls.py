@@ -66,7 +66,7 @@ class Calls:
         self._work = compile_loop(kernel.work, "jax", {})
         work = address_of(self._work, kernel.WORK)
         # A saved executable knows only this name, so it must mean these rules in every process.
-        code = [loop.py_func.__qualname__ for loop in (*compiled, self._work)]  # type: ignore[attr-defined]
+        code = [loop.py_func.__qualname__ for loop in (*compiled, self._work)]  # type: ignore[union-attr]
         digest = hashlib.sha256(repr((setup.id, setup.dial_values, code)).encode())
         digest.update(self._config.tobytes())
         name = f"memenvs_{task.name}_{digest.hexdigest()[:24]}"

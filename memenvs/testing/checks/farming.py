@@ -89,7 +89,7 @@ def small_dials(setup: Any) -> list[dict[str, Any]]:
         for spec in dial_specs(task.dials)[:-1] * 3:  # one dial may free another
             wanted: Any = [easy[spec.name] != (extra == 1)] if spec.kind is bool else []
             if spec.kind is int and values[spec.name] is not None:
-                lowest = max(least, spec.low + extra)
+                lowest = int(max(least, spec.low + extra))
                 wanted = range(lowest, lowest + 16)
             for value in wanted:
                 with contextlib.suppress(ValueError):
@@ -176,7 +176,7 @@ class _Rows:
         seen = self.batch.look()
         if self.solver:
             self.last[0] = self.solver.act(seen[0])
-            return self.last.tolist()  # type: ignore[no-any-return]
+            return self.last.tolist()
         masks = self.setup.masks(seen).reshape(len(self.last), -1).view(bool)
         draws, count = self.random.random((3, len(masks))), masks.shape[1]
         masks[(draws[0] < 0.05) | ~masks.any(axis=1)] = True

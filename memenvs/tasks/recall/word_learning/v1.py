@@ -114,6 +114,8 @@ def step(state: NoisyLesson, dials: ChatterDials, action: int) -> tuple[float, i
 
 
 class ChatterWords(LessonWords):
+    dials: ChatterDials
+
     def opening(self) -> str:
         dials = self.dials
         foils = f" The questions add {counted(dials.foils, 'new object')}, never asked for."

@@ -21,8 +21,9 @@ from memenvs.render.blocks import (
 )
 from memenvs.render.scenes import Scene
 from memenvs.render.stencil import Stencil
+from memenvs.tasks.rewriting.color_cubes.rules import COLORS
 from memenvs.tasks.rewriting.endless_tmaze import rules
-from memenvs.tasks.rewriting.endless_tmaze.rules import COLORS, NO_COLOR, Action
+from memenvs.tasks.rewriting.endless_tmaze.rules import NO_COLOR, Action
 
 MOST_CELLS = 16  # a longer corridor is drawn to scale
 SIGNS = {

@@ -9,9 +9,9 @@ import numpy as np
 
 from memenvs.engine import Observation, Words
 from memenvs.engine.words import counted
+from memenvs.tasks.rewriting.color_cubes.rules import COLORS
 from memenvs.tasks.rewriting.endless_tmaze.rules import (
     CANCEL,
-    COLORS,
     NO_COLOR,
     Action,
     MazeDials,
