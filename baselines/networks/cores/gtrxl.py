@@ -65,10 +65,10 @@ class _Layer(nn.Module):
         read = self.attention(
             inputs, context, view.reach, x.new_zeros(self.attention.heads), relative
         )
-        y: Tensor = self.attention_gate(x, read.relu())
+        x = self.attention_gate(x, read.relu())
         if self.feed_forward is not None:
-            y = self.output_gate(y, self.feed_forward(normalise(y)).relu())
-        return y
+            x = self.output_gate(x, self.feed_forward(normalise(x)).relu())
+        return x  # type: ignore[no-any-return]
 
 
 class _Gate(nn.Module):
