@@ -38,7 +38,7 @@ def greedy_value(weights: Array, values: Array, among: Array, capacity: int) -> 
     """The value of taking each item that fits, the densest first, and of equals the heaviest."""
     left, total = among.copy(), 0
     while left.any():
-        best = left.argmax()
+        best = int(left.argmax())
         for item in range(best + 1, len(left)):
             lead = int(values[item]) * int(weights[best]) - int(values[best]) * int(weights[item])
             if left[item] and (lead > 0 or (lead == 0 and weights[item] > weights[best])):
