@@ -131,7 +131,7 @@ def climb(
             "mixed": random.integers(batch.setup.top + 1, size=batch.size),
         }[rule]
     found = memenvs.evaluate(model, env_id, episodes=50, tuning=True, top=top)
-    print(f"{env_id} {rule} {pace}: height {found.height:.3f}", flush=True)
+    print(f"{env_id} {rule} {pace}: height {found.score:.3f}", flush=True)
 
 
 def speed(env_id: str, num_envs: int = 256) -> None:

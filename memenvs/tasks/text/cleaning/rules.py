@@ -43,8 +43,8 @@ class CleaningDials(WorldDials):
     misplaced: int = dial(11, "Things that start away from home.", low=1, high=48)
     mistakes: int = dial(2, "Moves that may cost a point without losing.", low=0, high=1000)
     capacity: int | None = dial(None, CAPACITY_HELP, low=1, high=48)
-    places: int = dial(
-        1, "The fewest places for furniture that a room's arrays have.", low=1, high=44
+    spare: int = dial(
+        0, "Places for furniture in the arrays, beyond the fullest room's.", low=0, high=8
     )
 
     def check(self) -> None:
@@ -67,7 +67,7 @@ class CleaningDials(WorldDials):
             for index, thing in enumerate(things)
             for target, home in enumerate(fixtures)
         ]
-        slots = max(self.places, -(-len(fixtures) // self.rooms))
+        slots = -(-len(fixtures) // self.rooms) + self.spare
         return Stock(
             rooms=rooms,
             fixtures=tuple(fixtures),
