@@ -12,6 +12,7 @@ from memenvs.baselines.cores import CORES
 from memenvs.baselines.reference import shipped as defaults
 from memenvs.baselines.report.comparison import kind_of
 from memenvs.baselines.results.records import Run
+from memenvs.evaluation.identity import preset_dials
 from tests.stored import FIRST_PPO
 
 RELEASED = Path(__file__).parents[2] / "stored/format-1/plan-recipes.json"
@@ -52,7 +53,10 @@ def test_a_released_plan_keeps_its_recipes_whatever_the_defaults(name, monkeypat
         for key in ("seeds", "learning_rates", "tuning_seeds", "tuning_share"):
             recipe[key] = getattr(cell, key)
         found[cell.folder.as_posix()] = json.loads(json.dumps(recipe))
-    assert found == json.loads(RELEASED.read_text())[name]
+    released = json.loads(RELEASED.read_text())[name]
+    for recipe in released.values():  # a dial that came later counts at its id's own value
+        recipe["dials"] = {**preset_dials(recipe["id"]), **recipe["dials"]}
+    assert found == released
 
 
 def test_a_task_is_spelt_like_a_run_file(plan):

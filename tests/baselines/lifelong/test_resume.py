@@ -1,7 +1,5 @@
 import functools
 import json
-import re
-from pathlib import Path
 
 import pytest
 import torch
@@ -11,6 +9,7 @@ from memenvs.lifelong import Scenario, life_metrics, load_life, run_life
 from memenvs.support.tensors import load_tree
 from tests.lifelong.support import SUITE, outcome
 from tests.stored import FIRST_PPO, copy_stored
+from tools.exam import example_core
 
 SMALL = {"hidden_size": 4, "n_steps": 8, "batch_size": 32}
 BRIEF = Scenario.condensed(2, 32, episodes=4, curve_points=1)
@@ -88,10 +87,8 @@ def test_a_flipped_bit_in_a_checkpoint_is_refused(name, tmp_path):
 
 
 def test_an_edited_core_is_refused(tmp_path):
-    page = (Path(__file__).parents[3] / "docs" / "own-core.md").read_text()
-    source = re.search(r"```python\n(.*?)```", page, re.S)[1]
-    options = SMALL | {"core": f"{tmp_path}/my_core.py:MyCore"}
-    (tmp_path / "my_core.py").write_text(source)
+    options = SMALL | {"core": example_core(tmp_path)}
+    source = (tmp_path / "my_core.py").read_text()
     live(Experts, tmp_path / "life", options)
     (tmp_path / "my_core.py").write_text(f"{source}\nMyCore.edited = True\n")
     with pytest.raises(ValueError, match="the code of its core has changed"):
