@@ -27,7 +27,8 @@ from tools.runs import publish_cells, runs_of, stored
 NAME = "studies/reliability"
 LEARNT = 0.95
 FIRST_SEED = 1000  # the settings were chosen on seeds below this
-PLAIN = {"name": "lstm-plain", "settings": {"drift_coef": 0.0, "muon_scale": 0.0}}
+BARE = {"settings": OWN_NETWORK}
+PLAIN = {"name": "lstm-plain", "settings": OWN_NETWORK | {"drift_coef": 0.0, "muon_scale": 0.0}}
 MAZE = "memenvs/EndlessTMaze-v0"
 EASY_IDS = [f"memenvs/{name}-Easy-v0" for name in ("Fetch", "StaleFacts", "WordLearning")]
 # The keywords of a run, and how many seeds it gets.
@@ -35,16 +36,18 @@ STUDY: list[tuple[Mapping[str, Any], int]] = [
     ({"id": MAZE, "core": "transformer"}, 20),
     ({"id": MAZE, "core": "lstm"}, 20),
     ({"id": MAZE, "core": "mlp"}, 3),
-    *(({"id": env_id, "core": "lstm", **more}, 10) for env_id in EASY_IDS for more in (PLAIN, {})),
+    *(
+        ({"id": env_id, "core": "lstm", **more}, 10)
+        for env_id in EASY_IDS
+        for more in (PLAIN, BARE)
+    ),
 ]
 
 
 def cells() -> list[Cell]:
     return [
         Cell(run, tuple(range(FIRST_SEED, FIRST_SEED + seeds)), (run.settings["learning_rate"],))
-        for run, seeds in (
-            (resolve({"settings": OWN_NETWORK}, keywords), seeds) for keywords, seeds in STUDY
-        )
+        for run, seeds in ((resolve(keywords), seeds) for keywords, seeds in STUDY)
     ]
 
 

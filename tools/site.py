@@ -46,6 +46,7 @@ PUBLIC = (
     "memenvs.baselines.runs.decoding",
     "memenvs.baselines.datasets",
     "memenvs.baselines.language",
+    "memenvs.baselines.language.readers",
     "memenvs.baselines.language.memories",
     "memenvs.baselines.lifelong",
     "memenvs.interop.jax",

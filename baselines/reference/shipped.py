@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from memenvs import registry
+from memenvs.engine.task import Task
 from memenvs.support.files import read_toml
 
 CONFIGS = Path(__file__).parent / "configs"
@@ -15,6 +16,11 @@ RECIPES = Path(__file__).parent / "recipes"
 CORE_OPTIONS = "core_options"
 
 
+def task_defaults(task: Task) -> dict[str, Any]:
+    """Where actions change nothing, the previous one could only serve as a notepad."""
+    return {} if task.answer is None else {"previous_action": False}
+
+
 def tuned_defaults(env_id: str, agent: str) -> dict[str, Any]:
     """The settings tuned for an id and a core (or stock algorithm); empty if there are none.
 
@@ -22,8 +28,9 @@ def tuned_defaults(env_id: str, agent: str) -> dict[str, Any]:
     Later tables win: the top level, [core], [Preset], [Preset.core]. A later version of a task
     starts from the settings of the one before it.
     """
+    settings = task_defaults(registry.entry(env_id).load()) if registry.is_task(env_id) else {}
     if not env_id.startswith("memenvs/"):
-        return {}
+        return settings
     entry = registry.entry(env_id)
     tables = []
     for folder in (CONFIGS, *(CONFIGS / f"v{n}" for n in range(1, entry.task_version + 1))):
@@ -31,9 +38,6 @@ def tuned_defaults(env_id: str, agent: str) -> dict[str, Any]:
             top = read_toml(path)
             preset = top.get(entry.preset or "Default", {})
             tables += [top, top.get(agent, {}), preset, preset.get(agent, {})]
-    # Where actions change nothing, the last one could only serve as a notepad.
-    quiz = registry.is_task(env_id) and entry.load().answer is not None
-    settings: dict[str, Any] = {"previous_action": False} if quiz else {}
     for table in tables:
         settings |= {key: value for key, value in table.items() if not isinstance(value, dict)}
         if CORE_OPTIONS in table:

@@ -11,8 +11,7 @@ def test_memoryless_ppo_beats_the_ceiling_only_with_external_memory(bits, expect
         envs = gym.make_vec("memenvs/MemoryChain-v0", count, autoreset_mode="SameStep", length=1)
         return wrappers.vector.ExternalMemory(envs, bits=bits) if bits else envs
 
-    settings = {"hidden_size": 32, "learning_rate": 0.01, "gae_lambda": 1.0}
-    model = MemoryPPO(make(128), core="mlp", seed=0, **settings).learn(150_000)
+    model = MemoryPPO(make(128), core="mlp", seed=0, gae_lambda=1.0).learn(150_000)
     envs = make(1000)
     observations, info = envs.reset(seed=2**63)
     while "final_info" not in info:

@@ -30,7 +30,7 @@ from memenvs.baselines.networks.cores.catalogue import core_name, resolve_core
 from memenvs.baselines.networks.policy import MemoryPolicy, Sampler, has_masks
 from memenvs.baselines.networks.structured import make_policy
 from memenvs.baselines.networks.tensors import checked_device
-from memenvs.baselines.reference.shipped import tuned_defaults
+from memenvs.baselines.reference.shipped import task_defaults, tuned_defaults
 from memenvs.baselines.vector.environments import (
     as_vec_env,
     bare_view,
@@ -97,6 +97,8 @@ class MemoryPPO(PPOUpdate, BaseAlgorithm):
         if not isinstance(env, Spaces):
             env = as_vec_env(env)
             settings = fitted(settings, env.num_envs)
+            if (view := bare_view(env)) is not None:
+                settings = task_defaults(view.setup.task) | settings
         self.settings = MemoryPPOSettings.make(settings)
         if self.settings.structure and self._structure is None:
             self._structure = structure_of(env)

@@ -44,7 +44,8 @@ Notes:
 
     The top three rungs of the ladder need most of it. Only value beyond a greedy fill counts,
     values follow weights, and the capacity comes last, so an item can rarely be judged on sight.
-    The best sixteen of rung 13's 24 allowed items, packed exactly, score about 0.65.
+    The best sixteen of rung 13's 24 allowed items, packed exactly, score about 0.65. So does the
+    whole table with a greedy fill and one swap, so a good score needs no exact plan.
 
     On the low rungs an agent must reveal first, or PPO settles on taking an item at random. Their
     masks leave out the items that cannot exist, and a trainer that ignores masks is slow to start.

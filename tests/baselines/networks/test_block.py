@@ -186,6 +186,7 @@ def test_the_previous_action_is_withheld_where_it_would_be_a_memory_or_a_notepad
     assert MemoryPPO(MAZE, "lstm", **SMALL).policy.hears
     assert MemoryPPO(MAZE, "mlp", **SMALL).policy.initial_state(1) == ()
     assert not MemoryPPO(MAZE, "lstm", previous_action=False, **SMALL).policy.hears
+    assert not MemoryPPO(gym.make("memenvs/Tally-v0"), "lstm").policy.hears
     for probe in syllabus.PROBES:
         for algo in ("ppo", "imitation"):
             assert resolve({"id": probe, "algo": algo}).settings["previous_action"] is False
