@@ -16,7 +16,7 @@ RECIPES = Path(__file__).parent / "recipes"
 CORE_OPTIONS = "core_options"
 
 
-def task_defaults(task: Task) -> dict[str, Any]:
+def task_defaults(task: Task[Any]) -> dict[str, Any]:
     """Where actions change nothing, the previous one could only serve as a notepad."""
     return {} if task.answer is None else {"previous_action": False}
 
