@@ -16,7 +16,6 @@ from memenvs.baselines.networks.cores.catalogue import CORES, build_core
 from memenvs.baselines.networks.kernels.dense import normalise
 
 LAYERS = 1  # of the shared block, unless given
-INNER = 1  # the feed-forward network's width, as a multiple of the block's
 
 
 class Block(nn.Module):
@@ -29,7 +28,7 @@ class Block(nn.Module):
     def __init__(self, mixer: Any, width: int, taps: int) -> None:
         super().__init__()
         self.mixer = mixer
-        self.feed_forward = feed_forward(width, INNER * width)
+        self.feed_forward = feed_forward(width, width)
         # A vector for each step back, since Muon and `base_width` would take them for a matrix.
         self.taps = nn.ParameterList(
             torch.empty(width).uniform_(-(taps**-0.5), taps**-0.5) for _ in range(taps)

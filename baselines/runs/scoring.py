@@ -51,6 +51,7 @@ def final_result(
             stage.setup
             and asks_ahead(stage.setup, stage.view)
             and isinstance(network, MemoryPolicy)
+            and not network.hears
         ):
             return answer_ahead(network, stage.setup, seeds)
         return score_network(trained._replace(greedy=True), stage, seeds).score

@@ -182,6 +182,13 @@ def test_imitation_tells_what_was_played_and_not_what_the_teacher_wanted(tmp_pat
     assert np.array_equal(told, taught.played[:, order]) and (taught.played != taught.actions).any()
 
 
+def test_a_probe_is_taught_and_swept_step_by_step_if_the_action_is_asked_for(tmp_path):
+    settings = {"previous_action": True, "n_envs": 2, "hidden_size": 8}
+    run = {"id": "Tally", "algo": "imitation", "steps": 1, "episodes": 4, "settings": settings}
+    result = train_run(resolve(run, {"sweep": {"max_steps": [None]}}), tmp_path, curve=False)
+    assert result["sweep"][0]["score"] == result["greedy_score"]
+
+
 def test_the_previous_action_is_withheld_where_it_would_be_a_memory_or_a_notepad():
     assert MemoryPPO(MAZE, "lstm", **SMALL).policy.hears
     assert MemoryPPO(MAZE, "mlp", **SMALL).policy.initial_state(1) == ()
