@@ -6,7 +6,7 @@ INSTALL := -m pip install --quiet --constraint constraints.txt
 .PHONY: demo test lint bounds speed docs site assets setup
 
 demo: $(VENV)/.baselines
-	$(BIN)/memenvs train memenvs/EndlessTMaze-v0 --core lstm --seed 0 --out runs/demo-$$(date +%Y%m%d-%H%M%S)
+	$(BIN)/memenvs train TreasureHunt --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: setup $(VENV)/.gymnax
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4

@@ -9,6 +9,7 @@ from memenvs.support.plugins import on_first_use
 
 if TYPE_CHECKING:
     from memenvs.baselines.algorithms.base import Algorithm
+    from memenvs.baselines.algorithms.ppo.learner import PPO
     from memenvs.baselines.algorithms.ppo.model import MemoryPPO
     from memenvs.baselines.config.run import RunConfig
     from memenvs.baselines.report.rung_figures import draw_rungs
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from memenvs.baselines.vector.environments import make_vec_env
 
 __all__ = [
+    "PPO",
     "Algorithm",
     "MemoryPPO",
     "RunConfig",
@@ -29,6 +31,7 @@ __all__ = [
 
 _LAZY = {
     "Algorithm": "algorithms.base",
+    "PPO": "algorithms.ppo.learner",
     "RunConfig": "config.run",
     "train_recipe": "runs.training",
     "train_run": "runs.training",

@@ -2,12 +2,9 @@ import pytest
 
 from memenvs import cli
 from memenvs.baselines import load_agent, train_recipe
-from memenvs.baselines.config.folder import read_config
 from memenvs.baselines.reference import shipped
 from memenvs.baselines.results.folders import read_run
-from memenvs.baselines.runs.resolving import recipe_phases
 from tools import agents
-from tools.runs import run_of, train_recipes
 
 
 @pytest.mark.parametrize("env_id", agents.ids())
@@ -16,13 +13,11 @@ def test_a_shipped_agent_still_earns_its_score(env_id):
     agent, run = load_agent(folder), read_run(folder)
     found = agent.evaluate(episodes=24, greedy=False)
     assert abs(found.score - run.score) <= 0.05 + 3 * found.score_error
-    parent = read_config(folder).run.parent
-    assert parent is None or parent.folder.startswith("runs/")
 
 
-def test_a_small_version_of_a_recipe_learns(tmp_path):
-    given = {"id": "memenvs/ColorCubes-v0", "steps": 120_000, "seed": 7, "episodes": 50}
-    assert train_recipe("reference", tmp_path, tuning=True, **given)["score"] > 0.5
+def test_a_small_version_of_the_recipe_learns(tmp_path):
+    given = {"id": "memenvs/MemoryChain-v0", "steps": 120_000, "seed": 7, "episodes": 50}
+    assert train_recipe("reference", tmp_path, tuning=True, **given)["score"] > 0.9
 
 
 def test_the_commands_find_a_default_id_s_agent_without_a_core(tmp_path, capsys):
@@ -34,12 +29,3 @@ def test_the_commands_find_a_default_id_s_agent_without_a_core(tmp_path, capsys)
     assert "gru" in capsys.readouterr().out and gif.exists()
     assert cli.main(["evaluate", "--pretrained", "StaleFacts-v0"]) != 0
     assert "its newer version, memenvs/StaleFacts-v1" in capsys.readouterr().err
-
-
-def test_a_recipe_s_phases_are_scheduled_in_turn_and_name_no_place_on_this_machine(tmp_path):
-    phases = recipe_phases("reference", id="memenvs/MemoryChain-v0", steps=100, episodes=2)
-    trial = agents.Trial(phases[0].id, "reference", 0, phases)
-    train_recipes({trial.folder: phases}, tmp_path)
-    run = read_run(tmp_path / trial.folder)
-    assert run_of(agents.chained(phases), [run]) and not run_of(phases[-1], [run])
-    assert run.config.parent.folder == str(trial.folder / "phase-1")

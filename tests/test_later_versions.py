@@ -48,8 +48,7 @@ def test_the_error_names_a_newer_version_that_has_the_weights(tmp_path, monkeypa
 
 
 def test_a_version_inherits_the_settings_and_the_text_that_it_does_not_replace():
-    old, new = tuned_defaults(OLD, "lstm"), tuned_defaults(NEW, "lstm")
-    assert (old["hidden_size"], new["hidden_size"]) == (128, 64) and old.keys() == new.keys()
+    assert tuned_defaults(OLD, "lstm") == tuned_defaults(NEW, "lstm")
     old, new = sections(Setup(OLD).task), sections(Setup(NEW).task)
     assert [*old] == [*new]
     assert {name for name in old if old[name] != new[name]} == {"Summary", "Question", "Notes"}

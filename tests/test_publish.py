@@ -14,6 +14,7 @@ from memenvs.baselines.results import published
 from memenvs.baselines.results.records import Results, run_from
 from memenvs.baselines.runs.resolving import resolve
 from memenvs.baselines.runs.training import train_run
+from tests.baselines.tuned import retune
 from tools import parts, publish, results_page
 from tools.runs import run_of, runs_of
 
@@ -67,27 +68,24 @@ def small_release(tmp_path, monkeypatch):
     """Publish into a temporary folder, with one tiny cell as the only plan."""
     monkeypatch.setattr(published, "RESULTS", tmp_path / "results")
     monkeypatch.setattr(shipped, "WEIGHTS", tmp_path / "weights")
-    monkeypatch.setattr(shipped, "CONFIGS", tmp_path)
-    (tmp_path / "MemoryChain.toml").write_text(
-        "steps = 64\nn_envs = 2\nhidden_size = 8\nlearning_rate = 0.002"
-    )
-    monkeypatch.setattr(publish, "OWN_NETWORK", {})
+    tuned = "[MemoryChain]\nsteps = 64\nn_envs = 2\nhidden_size = 8\nlearning_rate = 0.002"
+    retune(monkeypatch, tmp_path, tuned)
     (tmp_path / "plan.toml").write_text(
         f'tasks = ["{CHAIN}"]\ncores = ["lstm"]\nseeds = 1\nlearning_rates = [0.001, 0.003]'
     )
     (cell,) = load_plan(str(tmp_path / "plan.toml"))
-    monkeypatch.setattr(publish, "published_cells", lambda plan: [cell] * (plan == "coverage"))
+    monkeypatch.setattr(publish, "published_cells", lambda plan: [cell] * (plan == "quick"))
     return cell
 
 
 def test_publishing_adds_to_what_is_published(tmp_path, capsys, small_release):
     cell, runs = small_release, tmp_path / "runs"
-    for name, more in (("lstm", {}), ("mlp", {"steps": 128})):
+    for name, more in (("lstm", {}), ("transformer", {"steps": 128})):
         train_run(RunConfig(id=CHAIN, core=name, **more), runs / name, curve=False)
     plain = read_runs(runs / "lstm")
     publish.publish([runs])
     assert "its steps is 128, not 64" in capsys.readouterr().out
-    assert stored_runs("defaults") == plain and "coverage" not in published.stored_names()
+    assert "quick" not in published.stored_names()
 
     shutil.rmtree(runs)
     for folder, config in cell.tuning_runs().items():
@@ -96,8 +94,7 @@ def test_publishing_adds_to_what_is_published(tmp_path, capsys, small_release):
         train_run(config, runs / folder, curve=False)
     for folders in ([runs], []):
         publish.publish(folders)
-        assert [run.tuning for run in stored_runs("coverage")] == [True, True, False]
-        assert stored_runs("defaults") == plain
+        assert [run.tuning for run in stored_runs("quick")] == [True, True, False]
     (weights,) = read_runs(shipped.pretrained_folder(CHAIN, "lstm"))
     assert weights == dataclasses.replace(plain[0], curve=[])
 
@@ -109,9 +106,8 @@ def test_shipped_weights_earn_their_published_score(folder):
     assert again.score == pytest.approx(run.score, abs=0.005 + run.score_error)
 
 
-@pytest.mark.parametrize("name", [CHAIN, "memenvs/MemoryChain-v0"])
-def test_a_run_whose_weights_miss_its_score_is_left_out(name, tmp_path, capsys, small_release):
-    train_run(RunConfig(id=name, core="lstm"), tmp_path / "run", curve=False)
+def test_a_run_whose_weights_miss_its_score_is_left_out(tmp_path, capsys, small_release):
+    train_run(RunConfig(id=CHAIN, core="lstm"), tmp_path / "run", curve=False)
     path = tmp_path / "run" / "result.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"score": 1.0}))
     publish.publish([tmp_path / "run"])

@@ -4,7 +4,7 @@
     python -m tools.agents publish [DIR]
 
 `train` goes on where it stopped, and skips what is published already. `publish` stores the finished
-runs and the weights of seed 0, and drops whatever a changed recipe has outdated.
+runs and the weights of seed 0, and drops whatever changed settings have outdated.
 """
 
 from __future__ import annotations
@@ -12,114 +12,68 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import median
 from typing import Any, NamedTuple
 
 from memenvs import registry
-from memenvs.baselines.config.folder import CONFIG
-from memenvs.baselines.config.run import CURRICULUM, STRUCTURE, TEACHER, Parent, RunConfig
-from memenvs.baselines.config.settings import IMITATION, OWN_NETWORK, SHAPE
+from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.networks.tensors import torch_threads
-from memenvs.baselines.reference.shipped import AGENTS, RECIPES
+from memenvs.baselines.reference.shipped import AGENTS
 from memenvs.baselines.results import published
 from memenvs.baselines.results.folders import read_run
 from memenvs.baselines.results.records import Results, Run
 from memenvs.baselines.runs.agents import load_agent
-from memenvs.baselines.runs.resolving import recipe_phases, resolve
-from memenvs.baselines.runs.training import stored_config, train_run
+from memenvs.baselines.runs.resolving import resolve
+from memenvs.engine.setup import Setup
 from memenvs.evaluation.results import RESULT_FILE
-from tools.runs import run_of, ship, stored, train_recipes
-from tools.scores import built_in_ids
+from tools.runs import run_of, ship, stored, train_runs
 
 NAME = "agents"
 SEEDS = (0, 1, 2)
-REFERENCE, WIPED, PLAIN, SECOND, WITHOUT = "reference", "wiped", "plain", "second", "without"
-ROLES = (REFERENCE, PLAIN, WITHOUT, SECOND)
+REFERENCE, SECOND, WIPED = "reference", "second", "wiped"
+UNCLIMBED, PLAIN = "no-climb", "plain"
+ROLES = (REFERENCE, SECOND, PLAIN, UNCLIMBED)
+# On these, a recurrent agent and a transformer are both published.
+PAIRED = ("EndlessTMaze", "ColorCubes", "StaleFacts", "TreasureHunt", "Cooking", "Cleaning")
+PAIRED += ("OpaqueKnapsack",)
+PLAIN_STEPS = 25_000_000  # about ten CPU minutes without structure
 MAX_BYTES = 25_000_000  # of all shipped weights
 
 
 class Trial(NamedTuple):
-    """One run to publish. A plain one has no phases until its budget is known."""
+    """One run to publish."""
 
-    id: str
-    name: str
-    seed: int
-    phases: list[RunConfig]
+    role: str
+    config: RunConfig
 
     @property
     def folder(self) -> Path:
-        name = self.name.replace(" ", "-")
-        return Path("runs", self.id.removeprefix("memenvs/"), f"{name}-{self.seed}")
+        return Path(self.config.id.removeprefix("memenvs/"), f"{self.role}-{self.config.seed}")
 
     def run_in(self, runs: Sequence[Run]) -> Run | None:
-        for run in (run for run in runs if (run.id, run.name) == (self.id, self.name)):
-            if run_of(chained(self.phases or [plain_run(self.id, run.budget or 1)]), [run]):
-                return run
-        return None
+        return run_of(self.config, (run for run in runs if run.name == self.role))
 
 
 def ids() -> list[str]:
-    """Those that have a reference recipe, in the order of the registry."""
-    return [one for one in built_in_ids() if (RECIPES / f"{one.partition('/')[2]}.toml").exists()]
-
-
-def chained(phases: Sequence[RunConfig]) -> RunConfig:
-    """The last of these runs, each the child of the one before."""
-    parent = Parent(run=chained(phases[:-1])) if phases[1:] else None
-    return dataclasses.replace(phases[-1], parent=parent)
-
-
-def without(aid: str, phases: Sequence[RunConfig]) -> list[RunConfig]:
-    """The same steps with one aid taken out. With no teacher, the task's usual PPO takes them."""
-    if aid == TEACHER:
-        first = next(run for run in phases if run.algo == IMITATION)
-        kept = (*SHAPE, "base_width", "hidden_coef", "hidden_parts")
-        change: dict[str, Any] = {
-            "algo": "ppo",
-            "settings": {name: first.settings[name] for name in kept},
-            "curriculum": first.curriculum,
-            "steps": sum(run.steps or 0 for run in phases),
-        }
-        return [resolve(dataclasses.replace(phases[-1], **change))]
-    if aid == CURRICULUM:
-        dials = phases[-1].dials
-        return [dataclasses.replace(run, curriculum={}, mix={}, dials=dials) for run in phases]
-    off = {"structure": False} if aid == STRUCTURE else {"hidden_coef": 0.0}
-    return [resolve(run, {"settings": off}) for run in phases]
+    """The default id of each ladder, in the order of the registry."""
+    ours = (registry.entry(one) for one in registry.ids(latest=True) if one.startswith("memenvs/"))
+    return [entry.id for entry in ours if not entry.preset and registry.ladder_id(entry.id)]
 
 
 def trials(env_id: str) -> Iterator[Trial]:
-    for seed in SEEDS:
-        yield Trial(env_id, REFERENCE, seed, recipe_phases(REFERENCE, id=env_id, seed=seed))
-    phases = recipe_phases(REFERENCE, id=env_id)
-    if used := chained(phases).aids:
-        yield Trial(env_id, PLAIN, 0, [])
-    for aid in used:
-        yield Trial(env_id, f"{WITHOUT} {aid}", 0, without(aid, phases))
-    for path in RECIPES.glob(f"*/{env_id.partition('/')[2]}.toml"):
-        yield Trial(env_id, SECOND, 0, recipe_phases(path, id=env_id))
+    def seeded(role: str, seeds: Sequence[int], **given: Any) -> list[Trial]:
+        return [Trial(role, resolve({"id": env_id, "seed": seed}, given)) for seed in seeds]
 
-
-def plain_run(env_id: str, steps: int) -> RunConfig:
-    """What `memenvs train` does with the reference agent's core."""
-    core = recipe_phases(REFERENCE, id=env_id)[-1].core
-    return resolve(RunConfig(id=env_id, core=core, steps=steps, settings=OWN_NETWORK))
-
-
-def timed_run(trial: Trial, out: Path) -> RunConfig:
-    """A plain run of as many steps as take the reference agent's time, going by a short one."""
-    if (out / trial.folder / CONFIG).exists():
-        return stored_config(out / trial.folder)
-    seconds = median(run.cpu_seconds or 0 for run in made(trial.id, out) if run.name == REFERENCE)
-    for steps in (1, 60_000):  # the first compiles
-        with tempfile.TemporaryDirectory() as folder:
-            short = dataclasses.replace(plain_run(trial.id, steps), tuning=True, episodes=1)
-            result = train_run(short, folder, curve=False)
-    pace = result["steps"] / result["cpu_seconds"]
-    return plain_run(trial.id, int(float(f"{seconds * pace:.2g}")))
+    yield from (own := seeded(REFERENCE, SEEDS))
+    usual = own[0].config
+    if Setup(env_id).task.name in PAIRED:
+        yield from seeded(
+            SECOND, SEEDS, core="gru" if usual.core == "transformer" else "transformer"
+        )
+    if usual.settings["structure"]:
+        yield from seeded(PLAIN, SEEDS[:1], settings={"structure": False}, steps=PLAIN_STEPS)
+    yield from seeded(UNCLIMBED, SEEDS[:1], climb=False)
 
 
 def made(env_id: str, out: Path | None) -> list[Run]:
@@ -127,17 +81,15 @@ def made(env_id: str, out: Path | None) -> list[Run]:
     planned, runs = [*trials(env_id)], stored(NAME)
     for trial in planned:
         if out and (out / trial.folder / RESULT_FILE).exists():
-            runs.append(dataclasses.replace(read_run(out / trial.folder), name=trial.name))
+            runs.append(dataclasses.replace(read_run(out / trial.folder), name=trial.role))
     return [run for trial in planned if (run := trial.run_in(runs))]
 
 
 def train(out: Path, only: Sequence[str], roles: Sequence[str]) -> None:
     chosen = [one for one in ids() if not only or registry.entry(one).name in only]
-    for role in roles:
-        done = [run for one in chosen for run in made(one, out)]
-        wanted = [trial for one in chosen for trial in trials(one) if trial.name.startswith(role)]
-        due = [trial for trial in wanted if not trial.run_in(done)]
-        train_recipes({trial.folder: trial.phases or [timed_run(trial, out)] for trial in due}, out)
+    done = [run for one in chosen for run in made(one, out)]
+    wanted = [t for role in roles for one in chosen for t in trials(one) if t.role == role]
+    train_runs({trial.folder: trial.config for trial in wanted if not trial.run_in(done)}, out)
 
 
 def wiped(run: Run) -> Run:

@@ -18,6 +18,7 @@ from memenvs.baselines.benchmark.variants import agents
 from memenvs.baselines.config.settings import IMITATION, MEMORY_PPO
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.exam import syllabus
+from memenvs.baselines.exam.running import SEEDS
 from memenvs.baselines.report import profile_tables
 from memenvs.baselines.report.comparison import compare
 from memenvs.baselines.report.figures import all_figures
@@ -51,17 +52,20 @@ def published_cells(folder: Path) -> list[Cell]:
     """Every built-in core and the manual's example, on every probe."""
     *built_in, example = agents([*CORES, example_core(folder)])
     chosen = [*built_in, dataclasses.replace(example, name=EXAMPLE)]
-    seeds = tuple(range(syllabus.SEEDS))
-    return syllabus.exam_cells(
-        chosen, syllabus.PROBES, IMITATION, seeds, syllabus.STEPS, None, print
-    )
+    sitting = syllabus.Sitting(algo=IMITATION, seeds=tuple(range(SEEDS["probes"])))
+    return syllabus.probe_cells(chosen, syllabus.PROBES, sitting)
 
 
 def ppo_cells() -> list[Cell]:
     """The track that learns from reward alone."""
-    return syllabus.exam_cells(
-        agents(PPO_CORES), syllabus.PROBES, MEMORY_PPO, PPO_SEEDS, syllabus.STEPS, None, print
-    )
+    sitting = syllabus.Sitting(algo=MEMORY_PPO, seeds=PPO_SEEDS)
+    return syllabus.probe_cells(agents(PPO_CORES), syllabus.PROBES, sitting)
+
+
+def task_cells() -> list[Cell]:
+    """Every built-in core, on every ladder of the second part."""
+    sitting = syllabus.Sitting(algo=MEMORY_PPO, seeds=tuple(range(SEEDS["tasks"])))
+    return syllabus.task_cells(agents(CORES), [*syllabus.TASKS], sitting)
 
 
 def stored_profile(name: str) -> Profile:
@@ -76,6 +80,7 @@ def publish(folders: Sequence[str]) -> None:
     publish_cells(NAME, cells, new)
     publish_cells(exam_checks.LONGER, exam_checks.longer_cells(cells, stored_profile(NAME)), new)
     publish_cells(PPO_NAME, ppo_cells(), new)
+    publish_cells(syllabus.TASKS_STORED, task_cells(), new)
     publish_cells(exam_checks.LARGE, exam_checks.large_cells(), new)
     write_atomically(PICTURE, paletted(all_figures(compare(published(NAME)))["ladders"].png))
 

@@ -25,7 +25,7 @@ from memenvs.baselines.runs.agents import load_agent
 from memenvs.baselines.runs.resolving import resolve
 from memenvs.engine.setup import Setup
 from tools import versions
-from tools.runs import stored, train_recipes
+from tools.runs import stored, train_runs
 
 WINDOW = 4  # observations, the current one included
 SETTINGS = {"hidden_size": 128, "own_share": 0.0, "batch_size": 256, "n_envs": 16, "n_epochs": 2}
@@ -59,10 +59,10 @@ def attack(env_id: str, out: Path) -> Run:
     given = {"id": env_id, "core": f"{__file__}:LastFour"}
     teachers = [name for name in TEACHERS if name in ("solver", *Setup(env_id).task.controls)]
     runs = {
-        Path(name): [resolve(RUN, given, {"settings": OWN_NETWORK | {"teacher": name}})]
+        Path(name): resolve(RUN, given, {"settings": OWN_NETWORK | {"teacher": name}})
         for name in teachers
     }
-    train_recipes(runs, out)
+    train_runs(runs, out)
     best = max(
         (read_run(out / name) for name in runs),
         key=lambda run: max(run.score, run.greedy_score or 0),

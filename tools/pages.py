@@ -19,7 +19,7 @@ from memenvs.engine.setup import Setup
 from memenvs.engine.words import join
 from memenvs.evaluation.certificate import Certificate
 from memenvs.support.files import read_json
-from tools import agents_page, assets, ladder_pages, scores, versions
+from tools import agents_page, assets, ladder_pages, scores, studies, versions
 from tools.parts import ROOT, filled, table, write
 
 TRANSCRIPT_TURNS = 14
@@ -189,6 +189,7 @@ def pages() -> dict[Path, str]:
         for name, setups in tasks().items()
     }
     parts = {"tasks": task_table(), "probes": probe_table(), "sources": source_list()}
+    parts |= studies.parts()
     return wanted | filled(parts | agents_page.parts() | versions.parts() | ladder_pages.parts())
 
 

@@ -11,52 +11,41 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import numpy as np
 
 from memenvs.baselines.benchmark.cells import Cell
 from memenvs.baselines.benchmark.tuning import run_cells
 from memenvs.baselines.config.progress import RECENT_EPISODES, read_progress
-from memenvs.baselines.config.settings import OWN_NETWORK
 from memenvs.baselines.results.folders import read_runs
 from memenvs.baselines.runs.resolving import resolve
+from memenvs.engine.setup import ascent
 from tools.parts import filled, table, write
 from tools.runs import publish_cells, runs_of, stored
 
 NAME = "studies/reliability"
 LEARNT = 0.95
 FIRST_SEED = 1000  # the settings were chosen on seeds below this
-BARE = {"settings": OWN_NETWORK}
-PLAIN = {"name": "lstm-plain", "settings": OWN_NETWORK | {"drift_coef": 0.0, "muon_scale": 0.0}}
 MAZE = "memenvs/EndlessTMaze-v0"
-EASY_IDS = [f"memenvs/{name}-Easy-v0" for name in ("Fetch", "StaleFacts", "WordLearning")]
-# The keywords of a run, and how many seeds it gets.
-STUDY: list[tuple[Mapping[str, Any], int]] = [
-    ({"id": MAZE, "core": "transformer"}, 20),
-    ({"id": MAZE, "core": "lstm"}, 20),
-    ({"id": MAZE, "core": "mlp"}, 3),
-    *(
-        ({"id": env_id, "core": "lstm", **more}, 10)
-        for env_id in EASY_IDS
-        for more in (PLAIN, BARE)
-    ),
-]
+SEEDS = {"lstm": 20, "transformer": 20, "mlp": 3}
 
 
 def cells() -> list[Cell]:
     return [
         Cell(run, tuple(range(FIRST_SEED, FIRST_SEED + seeds)), (run.settings["learning_rate"],))
-        for run, seeds in ((resolve(keywords), seeds) for keywords, seeds in STUDY)
+        for run, seeds in ((resolve({"id": MAZE, "core": core}), n) for core, n in SEEDS.items())
     ]
 
 
 def lowest_after_learning(rows: Sequence[Mapping[str, float]]) -> float | None:
     """The lowest mean of the recent episodes, once it has passed LEARNT; None if it never did.
 
-    `rows` are those of progress.csv, so an episode counts with the mean score of its rollout.
+    `rows` are those of progress.csv, so an episode counts with the mean score of its rollout. It
+    is put on the scale of the id, which is the top rung: one played lower counts as 0 or less.
     """
-    scores = np.repeat([row["score"] for row in rows], [int(row["episodes"]) for row in rows])
+    top = ascent(MAZE, {}).top
+    on_top = [row["score"] * (top + 1) - top for row in rows]
+    scores = np.repeat(on_top, [int(row["episodes"]) for row in rows])
     totals = np.cumsum([0, *scores])
     means = (totals[RECENT_EPISODES:] - totals[:-RECENT_EPISODES]) / RECENT_EPISODES
     passed = np.flatnonzero(means > LEARNT)

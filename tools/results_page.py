@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from memenvs.baselines.benchmark.plan_files import plan_names
 from memenvs.baselines.reference.shipped import WEIGHTS
 from memenvs.baselines.report import tables
 from memenvs.baselines.report.comparison import Comparison, compare
@@ -13,33 +12,22 @@ from memenvs.baselines.report.markup import ABSENT, Table, markdown_table, numbe
 from memenvs.baselines.report.statistics import standard_error
 from memenvs.baselines.results.anchors import anchors
 from memenvs.baselines.results.folders import read_runs
-from memenvs.baselines.results.published import published, stored_names
+from memenvs.baselines.results.published import published
 from memenvs.baselines.results.records import Run, task_of
 from tools.parts import table
 
+PLANS = ("quick", "rewriting")  # those whose results are stored
 # Success rates with one corridor, from the paper's web page. It gives 0.5 as approximate.
 PAPER_SUCCESS = {"mlp": 0.5, "lstm": 1.0, "gtrxl": 0.5, "ffm": 1.0, "shm": 1.0}
 MARGIN = 0.1  # of success rate, within which two figures agree
 
 
 def parts() -> dict[str, str | Table]:
-    plans = {name: compare(published(name)) for name in plan_names()}
-    defaults = {n: compare(published(n)) for n in stored_names() if n.startswith("defaults")}
-    status = [
-        (name, len(one.runs), round(sum(r.cpu_seconds or 0 for r in (*one.runs, *one.tuning)) / 60))
-        for name, one in (plans | defaults).items()
-    ]
-    seeds = [
-        (task.label, agent, ", ".join(map(number, entry.scores)), f"{entry.steps:,}")
-        for found in defaults.values()
-        for (task, agent), entry in found.entries.items()
-    ]
+    plans = {name: compare(published(name)) for name in PLANS}
     return {
         **{name: _plan(found) for name, found in plans.items()},
-        "status": table(("Name", "Runs", "CPU minutes, with tuning"), status),
-        "defaults": table(("Task", "Agent", "Score of each seed, from 0", "Steps"), seeds),
         "paper": paper(plans["rewriting"].runs),
-        "memoryless": memoryless([*plans.values(), *defaults.values()]),
+        "memoryless": memoryless([*plans.values()]),
         "weights": _weights(read_runs(WEIGHTS)),
     }
 
@@ -104,7 +92,8 @@ def memoryless(plans: Sequence[Comparison]) -> str:
     checked, beaten = set(), []
     for found in plans:
         for task, ends in found.anchors.items():
-            if ends and (runs := found.entry(task, "mlp").runs):
+            runs = [run for run in found.runs if (task_of(run), run.agent) == (task, "mlp")]
+            if ends and runs:
                 checked.add(task)
                 scores = [run.score for run in runs]
                 # Both figures are means over 1,000 episodes, and the mlp's is also over seeds.

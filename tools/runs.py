@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -69,27 +68,15 @@ def ship(run: Run, folder: Path) -> None:
         write_atomically(folder / name, Path(run.source, name).read_bytes())
 
 
-def train_recipes(recipes: Mapping[Path, Sequence[RunConfig]], out: Path) -> None:
-    """Train the phases of each in turn, into the folders that `train_phases` would use.
-
-    It works inside `out`, since a run records the path of its parent.
-    """
-    first, following = [], {}
-    shares: dict[Path, Share] = {}
-    for last, phases in recipes.items():
-        folders = [*(last / f"phase-{number}" for number in range(1, len(phases))), last]
-        first.append(run_job(phases[0], folders[0]))
-        for parent, folder, phase in zip(folders, folders[1:], phases[1:], strict=False):
-            following[parent] = [run_job(dataclasses.replace(phase, parent=str(parent)), folder)]
-        shares |= dict.fromkeys(folders, Share(1, 0, 1))
-    needs = [run_needs(phases[0]) for phases in recipes.values()]
-    out.mkdir(parents=True, exist_ok=True)
-    with contextlib.chdir(out), Scheduler(Path(), needs, None, None, print) as scheduler:
-        scheduler.shares = shares
+def train_runs(configs: Mapping[Path, RunConfig], out: Path) -> None:
+    """Train each resolved run into its folder in `out`, or go on with it."""
+    needs = [*map(run_needs, configs.values())]
+    with Scheduler(out, needs, None, None, print) as scheduler:
+        scheduler.shares = dict.fromkeys(configs, Share(1, 0, 1))
         scheduler.run(
-            first,
+            [run_job(config, folder) for folder, config in configs.items()],
             lambda folder, answer: None if "error" in answer else "trained",
-            lambda folder, left: following.get(folder, []),
+            lambda folder, left: [],
         )
     if scheduler.failures:
         raise ValueError(f"{min(scheduler.failures)} failed")

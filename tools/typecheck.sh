@@ -9,6 +9,6 @@ find "$tree" -type l -delete
 for path in "$root"/memenvs/* "$root/wrappers" "$root/baselines"; do
   ln -sfn "$path" "$tree/memenvs/"
 done
-ln -sfn "$root/tools" "$tree/"
+ln -sfn "$root/tools" "$root/examples" "$tree/"
 cd "$tree"
-"${PYTHON:-$root/.venv/bin/python}" -m mypy --config-file "$root/pyproject.toml" -p memenvs -p tools
+"${PYTHON:-$root/.venv/bin/python}" -m mypy --config-file "$root/pyproject.toml" -p memenvs -p tools -p examples

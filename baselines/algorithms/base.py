@@ -26,6 +26,7 @@ from memenvs.baselines.networks.tensors import (
 )
 from memenvs.baselines.vector.environments import make_vec_env, seed_for_training, structure_of
 from memenvs.baselines.vector.vec_env import TaskVecEnv
+from memenvs.engine.setup import ascent
 from memenvs.engine.state import Array
 from memenvs.support.files import PathLike
 from memenvs.support.tensors import outline_tree
@@ -60,9 +61,13 @@ class Algorithm:
         self.settings = self.Settings.make(config.settings)
         self.device = checked_device(config.device)
         self.variants = len(mixed := config.variants(config.mix))  # the first so many of `envs`
+        env_id, played = config.id, [*mixed, *config.stages]
+        if config.climb:
+            ladder = ascent(config.id, config.dials)
+            env_id, played = ladder.id, [ladder.dial_values]
         self.envs = [
-            make_vec_env(config.id, self.settings.n_envs, view=config.view, **dials)
-            for dials in (*mixed, *config.stages)
+            make_vec_env(env_id, self.settings.n_envs, view=config.view, **dials)
+            for dials in played
         ]
         for index, env in enumerate(self.envs):
             check_spaces(self.envs[0], env)

@@ -133,6 +133,7 @@ class Stock(Algorithm):
     def iterate(self) -> dict[str, float]:
         model, rate = self.model, self.learning_rate
         model.lr_schedule = lambda _: rate
+        model.ent_coef = self.settings.entropy_weight(self.remaining)
         self.log.episodes.clear()
         try:
             with _seeded(self.device, self.config.seed, self.rounds + 1):

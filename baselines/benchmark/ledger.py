@@ -11,7 +11,7 @@ from typing import Any
 from memenvs.baselines.benchmark.cells import Cell
 from memenvs.baselines.config.folder import clear_run
 from memenvs.baselines.config.progress import PROGRESS, read_progress
-from memenvs.baselines.config.run import checked_algorithm, is_own
+from memenvs.baselines.config.run import OPEN, checked_algorithm, is_own
 from memenvs.baselines.config.settings import MEMORY_PPO, STOCK
 from memenvs.baselines.networks.cores.catalogue import resolve_core
 from memenvs.baselines.results.folders import DIVERGED_FILE, PLAN_FILE
@@ -35,9 +35,9 @@ def checked(cells: Sequence[Cell], out: Path) -> list[Cell]:
         if _has_trained(folder := out / cell.folder):
             if (stored := _read(folder, cell)) is None:
                 raise ValueError(f"{folder} holds runs that no benchmark made; use another --out")
-            if "masks" in cell.defaults.keys() & stored.defaults.keys():
-                config = dataclasses.replace(cell.config, masks=stored.config.masks)
-                cell = dataclasses.replace(cell, config=config)
+            both = cell.defaults.keys() & stored.defaults.keys() & {*OPEN}
+            kept = {key: getattr(stored.config, key) for key in both}
+            cell = dataclasses.replace(cell, config=dataclasses.replace(cell.config, **kept))
             refuse_differences(folder, stored.differences(cell), _REMEDY)
         found[place] = cell
     return [*found.values()]

@@ -25,7 +25,7 @@ Table = dict[str, Any]
 
 
 # The keys of a run file that describe a task. Here a `sweep` makes a task of each point.
-_TASK_KEYS = ("id", "steps", "view", "masks", "episodes", "dials", "settings", "mix")
+_TASK_KEYS = ("id", "steps", "view", "masks", "episodes", "dials", "settings", "mix", "climb")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,6 +16,7 @@ from memenvs.baselines.benchmark.ledger import defaults_in
 from memenvs.baselines.benchmark.plan_files import PlanFile, listed, read_plan
 from memenvs.baselines.benchmark.variants import Core, Entrant, configs_on, located, with_variants
 from memenvs.baselines.config.run import (
+    OPEN,
     RunConfig,
     checked_algorithm,
     default_keywords,
@@ -100,7 +101,7 @@ def load_plan(
     cells: dict[Path, Cell] = {}
     kept: dict[str, None] = {}
     for task in tasks:
-        today = _defaults(task.given.id, algo)
+        today = _defaults(task.given, algo)
         named = _named(task, algo, own_algo, written) | dict(part.settings)
         first = (
             {}
@@ -118,7 +119,7 @@ def load_plan(
         configs = configs_on(run, agents, reach=reach, match_parameters=match, say=say)
         for config, own in zip(configs, seeds, strict=True):
             grid = rates if part.tune else (config.settings["learning_rate"],)
-            left = defaults | ({"masks": config.masks} if task.given.masks is None else {})
+            left = defaults | {k: getattr(config, k) for k in OPEN if getattr(run, k) is None}
             cell = Cell(config, own, grid, tuning_seeds, written.tuning_share, beside, left)
             if cells.setdefault(cell.folder, cell) is not cell:
                 raise ValueError(f"the plan {plan} has {config.agent} on {task.key.label} twice")
@@ -154,6 +155,8 @@ def _tasks(written: PlanFile, home: Path) -> Iterator[_Task]:
         module, _, name = (word.strip() for word in keywords["id"].rpartition(":"))
         module = str((home / module).resolve()) if module.endswith(".py") else module
         env_id = registry.resolve(f"{module}:{name}")
+        if keywords["dials"]:  # or one point of a sweep might climb, and the others not
+            keywords.setdefault("climb", False)
         if is_task(env_id):
             keywords["dials"] = Setup(env_id, keywords["dials"]).dial_values
         yield _Task(RunConfig(**overlaid(keywords, {"id": env_id, "module": module})), rate)
@@ -165,10 +168,10 @@ def _check_settings(settings: Mapping[str, Any], known: set[str]) -> None:
     check_names(settings, sorted(known))
 
 
-def _defaults(env_id: str, algo: Any) -> dict[str, Any]:
+def _defaults(run: RunConfig, algo: Any) -> dict[str, Any]:
     """The steps, which are alike for all algorithms, and each setting. None is tuned to a core."""
-    steps = default_keywords(env_id, "", PPOSettings)["steps"]
-    return {**default_keywords(env_id, "", settings_class(algo))["settings"], "steps": steps}
+    settings = default_keywords(run.id, "", settings_class(algo), run.view)["settings"]
+    return {**settings, "steps": default_keywords(run.id, "", PPOSettings)["steps"]}
 
 
 def _named(task: _Task, algo: Any, own_algo: Any, written: PlanFile) -> dict[str, Any]:

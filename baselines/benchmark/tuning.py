@@ -85,6 +85,12 @@ class _Plan:
         }
         scheduler.shares = {run: Share(seconds.get(run, 1.0), a, b) for run, a, b, _ in left}
         say(_forecast([*seconds.values()], len(left), total, scheduler.pool.slots()))
+        costs: dict[str, float] = {}
+        for cell in self.cells:
+            name = cell.config.name or cell.config.label
+            costs[name] = costs.get(name, 0) + sum(seconds.get(run, 0) for run in cell.all_runs())
+        if len(costs) > 1 and seconds:
+            say(f"By agent: {', '.join(f'{k} {_duration(cost)}' for k, cost in costs.items())}.")
 
     def train(self) -> None:
         """Failures stop only what depends on them.

@@ -44,6 +44,7 @@ class ModelRecord:
     wrappers: list[str] = field(default_factory=list)  # these two as in `Origin`
     normaliser: Normaliser | None = None
     aids: list[str] = field(default_factory=list)  # of a model, with those of weights it loaded
+    other_defaults: bool = False  # than today's held when it began
 
     @classmethod
     def of(cls, env: Any, **fields: Any) -> ModelRecord:

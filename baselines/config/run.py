@@ -25,7 +25,7 @@ from memenvs.baselines.config.settings import (
     PPOSettings,
     Settings,
 )
-from memenvs.baselines.reference.shipped import tuned_defaults
+from memenvs.baselines.reference.shipped import reference_core, tuned_defaults
 from memenvs.engine.ladders import Ladder
 from memenvs.engine.seeds import MAX_EPISODES
 from memenvs.evaluation.identity import Configuration, preset_dials
@@ -34,8 +34,7 @@ from memenvs.support.checks import checked_integer, suggestion
 from memenvs.support.files import PathLike
 from memenvs.support.records import as_json, convert, known_keys, plain_key
 
-# A run knows its budget and is scored on its last weights, so it ends with small steps.
-RUN_DEFAULTS = {"steps": 1_000_000, "lr_decay": 0.3}
+STEPS = 1_000_000  # of an algorithm that is no PPO
 MAX_VARIANTS = 100
 TEACHER, HIDDEN_STATE, CURRICULUM, STRUCTURE = "teacher", "hidden state", "curriculum", "structure"
 AIDS = (TEACHER, HIDDEN_STATE, CURRICULUM, STRUCTURE)
@@ -48,6 +47,7 @@ _LIMITS = {
 }
 # The fields that are no part of a run's configuration. Every other one is, a new one too.
 _INCIDENTAL = ("seed", "episodes", "tuning", "sweep", "device", "threads", "name", "module")
+OPEN = ("masks", "climb")  # if None, `resolve` decides, and a resumed run keeps what it had
 _FOUND = ("module", "code")  # by `resolve`, so nobody gives them
 
 
@@ -60,7 +60,7 @@ class RunConfig:
     """
 
     id: str
-    core: Any = None  # None is "lstm", or no core for a stock algorithm
+    core: Any = None  # None is the id's reference core, or no core for a stock algorithm
     algo: Any = MEMORY_PPO
     seed: int = 0
     steps: int | None = None
@@ -71,6 +71,7 @@ class RunConfig:
     settings: Mapping[str, Any] = field(default_factory=dict)  # of the algorithm
     mix: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # train on all these dials
     curriculum: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # first these, in turn
+    climb: bool | None = None  # up the task's ladder to the id. None is True where that fits.
     parent: Parent | str | None = None  # a finished run's folder; it begins with those weights
     episodes: int = EPISODES  # of the final evaluation
     tuning: bool = False  # evaluate on the tuning seeds
@@ -97,7 +98,7 @@ class RunConfig:
                 f"{self.algo} trains on one environment, so it takes no curriculum or mix"
             )
         if self.core == "":
-            raise ValueError("the core's name is empty; leave it out to get lstm")
+            raise ValueError("the core's name is empty; leave it out to get the id's own")
         for name, limits in _LIMITS.items():
             if (name, getattr(self, name)) != ("steps", None):
                 object.__setattr__(self, name, checked_integer(name, getattr(self, name), *limits))
@@ -118,7 +119,7 @@ class RunConfig:
     @property
     def agent(self) -> str:
         """The name in result.json: the core's, or the stock algorithm's."""
-        return name_of(self.algo if self.algo in STOCK else self.core or "lstm")
+        return name_of(self.algo if self.algo in STOCK else self.core or reference_core(self.id))
 
     @property
     def algo_name(self) -> str:
@@ -162,7 +163,8 @@ class RunConfig:
             found = {
                 TEACHER: run.algo == IMITATION,
                 HIDDEN_STATE: run.settings.get("hidden_coef") or run.view == "state",
-                CURRICULUM: run.curriculum or run.mix or not run.trains_on(self.id, self.dials),
+                CURRICULUM: any((run.climb, run.curriculum, run.mix))
+                or not run.trains_on(self.id, self.dials),
                 STRUCTURE: run.settings.get("structure"),
             }
             used |= {aid for aid, present in found.items() if present}
@@ -194,8 +196,8 @@ class RunConfig:
             parent = dataclasses.replace(parent, run=parent.run.stored())
         named = {key: getattr(self, key) for key in ("core", "algo")}
         named |= {key: f":{name_of(code)}" for key, code in named.items() if is_own(code)}
-        env_id = self.id.rpartition(":")[2]
-        return dataclasses.replace(self, **named, id=env_id, module="", parent=parent)
+        named |= {"id": self.id.rpartition(":")[2], "climb": bool(self.climb)}
+        return dataclasses.replace(self, **named, module="", parent=parent)
 
     def as_json(self) -> dict[str, Any]:
         """As a file holds it."""
@@ -239,15 +241,19 @@ def checked_algorithm(algo: Any) -> Any:
     return algo if is_own(algo) else MEMORY_PPO if name == "ppo" else name
 
 
-def default_keywords(env_id: str, agent: str, kind: type[Settings]) -> dict[str, Any]:
+def default_keywords(
+    env_id: str, agent: str, kind: type[Settings], view: str | None = None
+) -> dict[str, Any]:
     """The steps, core options and settings of a run that names none.
 
     The values tuned for an id are PPO's, so other algorithms take only those of the network.
     """
-    tuned: dict[str, Any] = RUN_DEFAULTS | tuned_defaults(env_id, agent)
+    tuned = tuned_defaults(env_id, agent)
+    if view == "pixels":  # a picture has no columns
+        tuned["structure"] = False
     options = {} if agent in STOCK else tuned.get("core_options", {})
     if not issubclass(kind, PPOSettings):
-        tuned = {"steps": RUN_DEFAULTS["steps"], **{k: tuned[k] for k in NETWORK if k in tuned}}
+        tuned = {"steps": STEPS, **{k: tuned[k] for k in NETWORK if k in tuned}}
     settings = {spec.name: tuned.get(spec.name, spec.default) for spec in kind.specs()}
     return {"steps": int(tuned["steps"]), "core_options": options, "settings": settings}
 

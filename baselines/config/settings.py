@@ -81,7 +81,11 @@ class Settings:
 
     def decay(self, remaining: float) -> float:
         """The factor on the learning rate when this share of training remains."""
-        return min(1.0, max(0.0, remaining) / self.lr_decay) if self.lr_decay else 1.0
+        return _falling(remaining, self.lr_decay)
+
+
+def _falling(remaining: float, fraction: float) -> float:
+    return min(1.0, max(0.0, remaining) / fraction) if fraction else 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,11 +145,18 @@ class PPOSettings(RolloutSettings):
     n_epochs: int = dial(2, "Passes over each rollout.", low=1, high=1000)
     clip_range: float = dial(0.2, "Clip of the probability ratio.", low=0.0, high=100.0)
     ent_coef: float = dial(0.01, "Weight of the entropy bonus.", low=0.0, high=100.0)
+    ent_decay: float = dial(
+        0.0, "That weight falls to 0 over this final fraction of training.", low=0.0, high=1.0
+    )
     vf_coef: float = dial(0.5, "Weight of the value loss.", low=0.0, high=1000.0)
     normalize_advantage: bool = dial(True, "Standardise advantages in each minibatch.")
     target_kl: float | None = dial(
         None, "End an update once the KL divergence passes 1.5 times this.", low=0.0, high=100.0
     )
+
+    def entropy_weight(self, remaining: float) -> float:
+        """`ent_coef` when this share of training remains."""
+        return self.ent_coef * _falling(remaining, self.ent_decay)
 
 
 class StockSettings(PPOSettings):

@@ -94,11 +94,15 @@ def stacked(core: type[Any], width: int, options: Mapping[str, Any], settings: S
                 f"{'a convolution' if settings.convolution else 'more layers'}, set block=shared"
             )
         return build_core(core, width, width, **options, **depth)
-    one = dict.fromkeys(depth, 1)
-    mixers = [build_core(core, width, width, **options, **one) for _ in range(layers)]
-    for mixer in mixers if core in CORES.values() else ():
+    return Stack([bare(core, width, options) for _ in range(layers)], width, settings.convolution)
+
+
+def bare(core: type[Any], width: int, options: Mapping[str, Any]) -> Any:
+    """One layer of the core, with no block around it."""
+    mixer = build_core(core, width, width, **options, **{"layers": 1} if _own_layers(core) else {})
+    if core in CORES.values():
         mixer.strip()
-    return Stack(mixers, width, settings.convolution)
+    return mixer
 
 
 def mixers_in(core: Any) -> list[Any]:

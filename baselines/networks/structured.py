@@ -17,7 +17,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 from torch.nn import functional
 
-from memenvs.baselines.networks.block import stacked
+from memenvs.baselines.config.settings import OWN
+from memenvs.baselines.networks.block import bare, stacked
 from memenvs.baselines.networks.kernels.dense import Linear, normalise
 from memenvs.baselines.networks.policy import CoreState, MemoryPolicy
 from memenvs.engine.structure import NO_COLUMN, Structure
@@ -49,7 +50,9 @@ class StructuredPolicy(MemoryPolicy):
         verbs = {verb: [*about] for verb, about in actions}
         self.kinds = nn.ModuleList()
         for kind, columns in structure.objects.items():
-            memory = stacked(core, object_size, core_options, settings)
+            # An object's `blend` does the work of the shared block.
+            given = core, object_size, core_options
+            memory = stacked(*given, settings) if settings.block == OWN else bare(*given)
             own = sum(kinds == [kind] for kinds in verbs.values())
             paired = sum(len(kinds) == 2 and kind in kinds for kinds in verbs.values())
             self.kinds.append(_Kind(columns, memory, hidden_size, object_size, own, paired))

@@ -1,7 +1,8 @@
-"""Finds what ships with the package: tuned settings, recipes and trained weights."""
+"""Finds what ships with the package: tuned settings and trained weights."""
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,9 @@ from memenvs import registry
 from memenvs.engine.task import Task
 from memenvs.support.files import read_toml
 
-CONFIGS = Path(__file__).parent / "configs"
+SETTINGS = Path(__file__).parent / "settings.toml"
 WEIGHTS = Path(__file__).parent / "weights"  # plain PPO, on Easy ids
 AGENTS = Path(__file__).parent / "agents"  # the reference agents of the default ids
-RECIPES = Path(__file__).parent / "recipes"
 CORE_OPTIONS = "core_options"
 
 
@@ -22,27 +22,31 @@ def task_defaults(task: Task[Any]) -> dict[str, Any]:
 
 
 def tuned_defaults(env_id: str, agent: str) -> dict[str, Any]:
-    """The settings tuned for an id and a core (or stock algorithm); empty if there are none.
-
-    They are in configs/<Task>.toml and then configs/v<N>/<Task>.toml.
-    Later tables win: the top level, [core], [Preset], [Preset.core]. A later version of a task
-    starts from the settings of the one before it.
-    """
+    """The steps, core options and PPO settings for an id and a core (or stock algorithm)."""
     settings = task_defaults(registry.entry(env_id).load()) if registry.is_task(env_id) else {}
-    if not env_id.startswith("memenvs/"):
-        return settings
-    entry = registry.entry(env_id)
-    tables = []
-    for folder in (CONFIGS, *(CONFIGS / f"v{n}" for n in range(1, entry.task_version + 1))):
-        if (path := folder / f"{entry.name}.toml").exists():
-            top = read_toml(path)
-            preset = top.get(entry.preset or "Default", {})
-            tables += [top, top.get(agent, {}), preset, preset.get(agent, {})]
-    for table in tables:
+    for table in (one for own in _tables(env_id) for one in (own, own.get(agent, {}))):
         settings |= {key: value for key, value in table.items() if not isinstance(value, dict)}
         if CORE_OPTIONS in table:
             settings[CORE_OPTIONS] = settings.get(CORE_OPTIONS, {}) | table[CORE_OPTIONS]
+    del settings["core"]
     return settings
+
+
+def reference_core(env_id: str) -> str:
+    """The core of a run that names none."""
+    return str([table["core"] for table in _tables(env_id) if "core" in table][-1])
+
+
+def _tables(env_id: str) -> list[dict[str, Any]]:
+    whole = _read(SETTINGS)
+    if not (env_id.startswith("memenvs/") and registry.is_task(env_id)):
+        return [whole["recipe"]]
+    entry = registry.entry(env_id)
+    own, preset = whole.get(entry.name, {}), None if entry.is_ladder else entry.preset
+    return [whole["recipe"], own, own.get(preset or "Default", {})]
+
+
+_read = functools.cache(read_toml)
 
 
 def pretrained_folder(env_id: str, core: str | None = None) -> Path:
@@ -69,22 +73,3 @@ def pretrained_folder(env_id: str, core: str | None = None) -> Path:
         raise ValueError(f"{missing}, but some do for its newer version, {newer}")
     listed = "; ".join(f"{name} ({', '.join(cores)})" for name, cores in shipped.items())
     raise ValueError(f"{missing}; there are: {listed or 'none'}")
-
-
-def reference_recipe(env_id: str, core: Any = None) -> Path:
-    """The published recipe for an id: that of this core if it has its own, else the main one."""
-
-    def of(one: str) -> Path | None:
-        name = f"{one.removeprefix('memenvs/')}.toml"
-        own = [RECIPES / str(core).lower() / name] if str(core).isidentifier() else []
-        return next((path for path in (*own, RECIPES / name) if path.is_file()), None)
-
-    if not env_id.startswith("memenvs/"):
-        raise ValueError(f"{env_id} is not one of our ids; give --recipe a file of your own")
-    if found := of(env_id):
-        return found
-    missing = f"{env_id} has no reference recipe"
-    if newer := next(filter(of, registry.newer_versions(env_id)), None):
-        raise ValueError(f"{missing}, but its newer version, {newer}, has")
-    listed = ", ".join(sorted(path.stem for path in RECIPES.glob("*.toml")))
-    raise ValueError(f"{missing}; these have one: {listed}")

@@ -26,6 +26,7 @@ SOLVED = 0.9  # the scaled score at which a seed counts as solved
 BUDGET_TOLERANCE = 0.02  # runs end on a whole rollout, so equal budgets can differ a little
 OTHER = "other"  # the kind of memory of a task that declares none
 NO_MASKS = "no masks"
+FIRST_RIVALS = ("gru", "transformer", "deltanet", "mamba2", "s5")  # one of each family
 MAX_TASKS, MAX_AGENTS = 200, 40
 
 
@@ -41,6 +42,7 @@ class Comparison:
     lives: list[Life]
     notes: list[str]
     profiles: list[Profile]
+    named: bool = False  # see `Results`
 
     @property
     def runs(self) -> list[Run]:
@@ -49,6 +51,14 @@ class Comparison:
     @property
     def exam_runs(self) -> list[Run]:
         return [run for profile in self.profiles for run in profile.runs]
+
+    def drawn(self, runs: Iterable[Run]) -> list[str]:
+        """Of these runs' agents, those that a figure has room for: the user's, and a few stored."""
+        agents = {run.label: run for run in runs}
+        stored = [label for label, run in agents.items() if run.stored]
+        order = {core: place for place, core in enumerate(FIRST_RIVALS)}
+        stored.sort(key=lambda label: order.get(agents[label].agent, len(order)))
+        return [a for a in agents if self.named or a not in stored[len(FIRST_RIVALS) :]]
 
     def kind(self, task: TaskKey) -> str:
         return kind_of(task, (run for agent in self.agents for run in self.entry(task, agent).runs))
@@ -144,7 +154,8 @@ def compare(results: Results, scores_version: int | None = None) -> Comparison:
         _mark_budgets([entry for (other, _), entry in entries.items() if other == task])
     found = {task: anchors(task, played[task], scores_version) for task in tasks if task in played}
     notes = [*results.notes]
-    return Comparison(tasks, agents, entries, found, tuning, results.lives, notes, examined)
+    rest = results.lives, notes, examined, results.named
+    return Comparison(tasks, agents, entries, found, tuning, *rest)
 
 
 def _refuse_versions(ids: Iterable[str]) -> None:

@@ -48,7 +48,7 @@ def all_figures(found: Comparison) -> dict[str, Figure]:
     figures: dict[str, Figure] = {}
     with drawing.house_style():
         for exam, suffix in zip(found.profiles, suffixes(found.profiles), strict=True):
-            figures |= profile_figures(exam, styles, suffix)
+            figures |= profile_figures(exam, found.drawn(exam.runs), styles, suffix)
         for name, (draw, caption) in ordinary.items():
             if canvas := draw(found, styles):
                 after = "scores" if name in ("sweeps", "rungs") else name

@@ -52,7 +52,7 @@ def entries_of(
             # Two agents of a plan can be the same on one task. Then both have all of its runs.
             asked = dict.fromkeys(run.label for run in alike if (task, run.label) in expected)
             for name in asked or [next((run.name for run in alike if run.name), alike[0].agent)]:
-                variants.append(Variant(task, name, configuration, bool(alike[0].aids)))
+                variants.append(Variant(task, name, configuration, _help(alike[0])))
                 groups.append(alike)
     names = labels(variants, with_algorithm)
     made = {(v.task, name): alike for v, name, alike in zip(variants, names, groups, strict=True)}
@@ -96,6 +96,11 @@ def by_configuration(
         if len(hosts) == 1:
             groups[hosts[0]] += groups.pop(bare)
     return groups
+
+
+def _help(run: Run) -> str | None:
+    climbed = run.config and run.config.climb and len(run.aids) == 1
+    return "climbed" if climbed else "aided" if run.aids else None
 
 
 def _grid_key(run: Run) -> tuple[TaskKey, bool, str]:

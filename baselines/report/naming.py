@@ -34,7 +34,7 @@ class Variant(NamedTuple):
     task: TaskKey
     name: str
     configuration: Configuration
-    aided: bool
+    help: str | None  # "climbed" if that was its only aid, and else "aided" if it had any
 
 
 def labels(variants: Sequence[Variant], with_algorithm: bool = True) -> list[str]:
@@ -61,8 +61,8 @@ def labels(variants: Sequence[Variant], with_algorithm: bool = True) -> list[str
         for task, details in _details(rows, usual, tuned=algo != "chat").items():
             for place, own in zip(family[task], details, strict=True):
                 kind = shown_algorithm(algo, with_algorithm)
-                if with_algorithm and algo != IMITATION and variants[place].aided:
-                    kind.append("aided")
+                if with_algorithm and algo != IMITATION and (had := variants[place].help):
+                    kind.append(had)
                 found[place] = labelled(name, [*kind, *own])
     return _numbered(found, variants)
 

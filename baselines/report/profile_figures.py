@@ -20,9 +20,9 @@ Column = Mapping[str, Outcome]
 
 
 def profile_figures(
-    profile: Profile, styles: Mapping[str, Style], suffix: str
+    profile: Profile, shown: Sequence[str], styles: Mapping[str, Style], suffix: str
 ) -> dict[str, Figure]:
-    """By the names of their files."""
+    """By the names of their files. Only the agents that are `shown` get a line."""
     columns = [
         (probe, {a: own[probe.name] for a, own in profile.outcomes.items() if probe.name in own})
         for probe in profile.probes
@@ -31,11 +31,12 @@ def profile_figures(
     caption = (
         "Scaled score at each rung: the median seed, and a band over the range of seeds. The "
         f"memoryless ceiling is 0, and a rung is passed from the dashed line at {PASS:.0%}. No "
-        "agent was trained on a shaded rung. Points are shifted sideways to keep ties visible."
+        "agent was trained on a shaded rung."
     )
-    canvas = _ladders(columns, styles)
-    drawing.legend(canvas, styles, profile.capacities)
-    caption += conditions(profile)
+    lines = [(p, {a: one for a, one in column.items() if a in shown}) for p, column in columns]
+    canvas = _ladders([(probe, column) for probe, column in lines if column], styles)
+    drawing.legend(canvas, styles, shown, markerfacecolor="none")
+    caption += conditions(profile, shown)
     figures = {f"ladders{suffix}": drawing.rendered(canvas, f"capacities{suffix}", caption)}
 
     sized = [
@@ -49,10 +50,10 @@ def profile_figures(
             _draw_sizes(axes, probe, column, styles)
         canvas.supxlabel("state size (numbers kept per environment)", fontsize=8)
         agents = [a for a in profile.outcomes if any(a in column for _, column in sized)]
-        drawing.legend(canvas, styles, agents, linestyle="", markersize=5, alpha=1)
+        drawing.legend(canvas, styles, agents, linestyle="", markersize=5, markerfacecolor="none")
         caption = (
             "Capacity against state size, with a line over the range of single seeds. Equal points "
-            f"stand side by side.{conditions(profile)}"
+            f"lie inside one another.{conditions(profile)}"
         )
         figures[f"state-size{suffix}"] = drawing.rendered(canvas, f"exam-sizes{suffix}", caption)
     return figures
@@ -74,18 +75,21 @@ def _ladders(columns: Sequence[tuple[Probe, Column]], styles: Mapping[str, Style
 
 
 def _draw_ladder(axes: Axes, column: Column, styles: Mapping[str, Style]) -> None:
-    shifts = drawing.offsets([*column], styles, 0.36)
     for agent, one in reversed([*column.items()]):  # the best on top
-        style, places = styles[agent], [_octave(rung) + shifts[agent] for rung in one.rungs]
+        style, places = styles[agent], [*map(_octave, one.rungs)]
         by_rung = [*zip(*one.scores, strict=True)]
         drawing.draw_seeds(axes, places, by_rung, style, len(column))
+        # Hollow markers of several sizes keep ties visible.
+        size = 3 + 4.5 * [*column].index(agent) / len(column)
+        hollow: dict[str, Any] = {"markersize": size, "markerfacecolor": "none"}
+        axes.lines[-1].set(**hollow)
         if scores := one.untrained_scores:
             place, ends = places[-1] + 1, [median(by_rung[-1]), median(scores)]
             thin = style.but(linewidth=0.7 * style.line["linewidth"], marker="", linestyle=":")
             axes.plot([places[-1], place], ends, **thin)
             upright = style.but(linewidth=0.8, marker="", linestyle="-", alpha=0.4)
             axes.plot([place] * 2, [min(scores), max(scores)], **upright)
-            axes.plot(place, ends[1], **style.line, markerfacecolor="white")
+            axes.plot(place, ends[1], **style.but(**hollow))
 
     trained = {rung for one in column.values() for rung in one.rungs}
     rungs = sorted(trained | {one.untrained_rung for one in column.values() if one.untrained_rung})
@@ -114,11 +118,10 @@ def _draw_sizes(axes: Axes, probe: Probe, column: Column, styles: Mapping[str, S
     for agent, one in column.items():
         across = math.log10(sizes[agent]) if sizes[agent] else nothing
         tied = [a for a in column if (sizes[a], column[a].capacity) == (sizes[agent], one.capacity)]
-        across += (tied.index(agent) - (len(tied) - 1) / 2) * (last - nothing) / 25
         style, ends = styles[agent], [rungs.index(rung) for rung in one.capacity_range]
         upright = style.but(linewidth=0.8, marker="", linestyle="-", alpha=0.5)
         axes.plot([across] * 2, ends, **upright)
-        point = style.but(markersize=style.line["markersize"] + 2, alpha=0.9)
+        point = style.but(markersize=4.5 + 3 * tied.index(agent), markerfacecolor="none", alpha=1)
         axes.plot(across, rungs.index(one.capacity), **point)
     ticks = {float(power): _thousands(10**power) for power in range(first, last + 1)}
     ticks |= {nothing: "0"} if 0 in sizes.values() else {}

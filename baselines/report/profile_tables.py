@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -54,8 +54,8 @@ def suffixes(profiles: Sequence[Profile]) -> list[str]:
     return ["", *unique[1:]][: len(profiles)]
 
 
-def conditions(profile: Profile) -> str:
-    """What every caption has to say."""
+def conditions(profile: Profile, shown: Collection[str] | None = None) -> str:
+    """What every caption has to say, of all agents or of those that are shown."""
     found = [one for outcomes in profile.outcomes.values() for one in outcomes.values()]
     width = span(one.width for one in found if not one.other_width)
     budget = span(one.budget for one in found if not one.other_budget)
@@ -63,6 +63,14 @@ def conditions(profile: Profile) -> str:
         f" These results hold at this size and budget: width {width}, and {budget} steps of "
         f"{_algorithm(profile)} for each probe and seed."
     )
+    others = [
+        f"{agent} had width {span(one.width for one in own.values())} and "
+        f"{span(one.budget for one in own.values())} steps"
+        for agent, own in profile.outcomes.items()
+        if agent in (shown or profile.outcomes)
+        and any(one.other_width or one.other_budget for one in own.values())
+    ]
+    text += f" Except: {'; '.join(others)}." * bool(others)
     turned = [f"{p.name} has {k}={v}" for p in profile.probes for k, v in p.turned.items()]
     return text + f" {'; '.join(turned)}." * bool(turned)
 

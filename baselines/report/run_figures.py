@@ -39,7 +39,9 @@ def draw_curve(folder: Path, references: Mapping[str, float] | None = None) -> P
     with drawing.house_style():
         canvas, (axes,) = drawing.panels(1, "score")
         if points := thin(read_progress(folder), POINTS):
-            axes.plot(*zip(*points, strict=True), color=_BLUE, label="training episodes")
+            climbed = run.rungs or (run.config and run.config.climb)
+            label = "share of the ladder climbed" if climbed else "training episodes"
+            axes.plot(*zip(*points, strict=True), color=_BLUE, label=label)
         label, own_steps = (
             f"{'height' if run.rungs else 'evaluation'}: {run.score:.3f}",
             points[-1][0] if points else run.steps or 0,

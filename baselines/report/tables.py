@@ -8,6 +8,7 @@ from statistics import fmean
 from memenvs.baselines.report import statistics
 from memenvs.baselines.report.comparison import NO_MASKS, OTHER, SOLVED, Comparison
 from memenvs.baselines.report.grouping import Replicates
+from memenvs.baselines.report.heights import height_tables
 from memenvs.baselines.report.lives import lifelong
 from memenvs.baselines.report.markup import (
     ABSENT,
@@ -41,14 +42,24 @@ def all_tables(found: Comparison) -> list[Table]:
         for table in profile_tables(exam)
     ]
     makers = (pairwise, scores, scaled_scores, profile, solved, costs, training)
-    tables += [*rankings(found)] + [make(found) for make in makers] + [lifelong(found.lives)]
+    tables += (
+        height_tables(found)
+        + rankings(found)
+        + [make(found) for make in makers]
+        + [lifelong(found.lives)]
+    )
     return [fitted(table) for table in tables if table.rows]
 
 
 def main_tables(found: Comparison) -> list[Table]:
     """The few for a terminal."""
     tables = [table for exam in found.profiles for table in printed_tables(exam)]
-    tables += [fitted(scores(found)), *rankings(found), lifelong(found.lives)]
+    tables += [
+        *height_tables(found),
+        fitted(scores(found)),
+        *rankings(found),
+        lifelong(found.lives),
+    ]
     return [table for table in tables if table.rows]
 
 

@@ -178,6 +178,11 @@ def publish(name: str, results: Results) -> None:
     write_atomically(RESULTS / f"{name}.json", "{" + ",\n".join(parts) + "}\n")
 
 
+def with_names(stored: str | None, agents: Sequence[str]) -> str | None:
+    """What a plan is `beside` if it wants only these agents of the stored results."""
+    return f"{stored}:{','.join(agents)}" if stored and agents else None
+
+
 def with_rivals(own: Results, names: Iterable[str] = ()) -> Results:
     """Add the named stored results whole, and those that a plan asks for on its own tasks.
 
@@ -188,12 +193,16 @@ def with_rivals(own: Results, names: Iterable[str] = ()) -> Results:
     asked = [name.lower() for name in names]
     suites = {name.lower() for name in stored_suites()} & {*asked}
     wanted: dict[str, set[TaskKey] | None] = {name: None for name in asked if name not in suites}
+    named: dict[tuple[str, TaskKey], set[str]] = {}  # "" stands for all
     for planned in own.planned:
-        if planned.beside and (tasks := wanted.setdefault(planned.beside, set())) is not None:
+        name, _, agents = (planned.beside or "").partition(":")
+        if name and (tasks := wanted.setdefault(name, set())) is not None:
             tasks.add(task_of(planned))
+            named.setdefault((name, task_of(planned)), set()).update(agents.split(","))
     rivals = rival_lives(own.lives, suites)
     lives = [*(with_transfer(life, rivals) for life in own.lives), *rivals]
     merged = Results([*own.runs], [*own.planned], lives, [*own.notes])
+    merged.named = any("" not in agents for agents in named.values())
 
     def who(record: Run | Planned) -> tuple[str, str | None]:
         return record.name or record.agent, algorithm_of(record.algo)
@@ -210,7 +219,10 @@ def with_rivals(own: Results, names: Iterable[str] = ()) -> Results:
         stored = published(name) if tasks is None else stored_on(name, tasks)
         runs, cells, lacking = stored.runs, stored.planned, []
         if tasks is not None:
-            algos = {who(plan)[1] for plan in own.planned if plan.beside == name}
+            runs = [run for run in runs if {"", run.label} & named[name, task_of(run)]]
+            cells = [one for one in cells if {"", who(one)[0]} & named[name, task_of(one)]]
+            plans = (plan for plan in own.planned if (plan.beside or "").partition(":")[0] == name)
+            algos = {who(plan)[1] for plan in plans}
             if alike := [run for run in runs if who(run)[1] in algos]:
                 runs, cells = alike, [cell for cell in cells if who(cell)[1] in algos]
             trained = set(map(who, runs))

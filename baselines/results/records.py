@@ -208,6 +208,7 @@ class Results:
     planned: list[Planned] = field(default_factory=list)
     lives: list[Life] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    named: bool = False  # the user chose the stored agents, so a figure shows them all
 
 
 def task_of(record: Run | Planned) -> TaskKey:

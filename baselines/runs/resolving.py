@@ -11,7 +11,7 @@ import gymnasium as gym
 
 from memenvs import registry
 from memenvs.baselines.algorithms.catalogue import resolve_algorithm, settings_class
-from memenvs.baselines.config.folder import CONFIG, MODEL, read_config
+from memenvs.baselines.config.folder import CONFIG, MODEL, ModelRecord, read_config
 from memenvs.baselines.config.run import (
     Parent,
     RunConfig,
@@ -21,7 +21,7 @@ from memenvs.baselines.config.run import (
     name_of,
     overlaid,
 )
-from memenvs.baselines.config.settings import IMITATION, NETWORK, SHAPE, STOCK
+from memenvs.baselines.config.settings import IMITATION, NETWORK, SHAPE, STOCK, RolloutSettings
 from memenvs.baselines.networks.block import settled
 from memenvs.baselines.networks.cores.catalogue import (
     as_named,
@@ -29,8 +29,8 @@ from memenvs.baselines.networks.cores.catalogue import (
     resolve_core,
     stored_core,
 )
-from memenvs.baselines.reference.shipped import reference_recipe
-from memenvs.engine.setup import Setup
+from memenvs.baselines.reference.shipped import reference_core
+from memenvs.engine.setup import Setup, ascent
 from memenvs.evaluation.arenas import Stage
 from memenvs.evaluation.identity import file_digests, user_code
 from memenvs.evaluation.results import RESULT_FILE
@@ -58,7 +58,7 @@ def resolve(*layers: RunConfig | Mapping[str, Any]) -> RunConfig:
     module = run.id.strip().rpartition(":")[0] or run.module
     env_id = registry.resolve(f"{module}:{run.id.rpartition(':')[2]}")
     algorithm = resolve_algorithm(run.algo)
-    core = None if run.algo in STOCK else resolve_core(run.core or "lstm")
+    core = None if run.algo in STOCK else resolve_core(run.core or reference_core(env_id))
     run = dataclasses.replace(
         run,
         id=env_id,
@@ -69,7 +69,8 @@ def resolve(*layers: RunConfig | Mapping[str, Any]) -> RunConfig:
     )
     given = {key: value for key, value in vars(run).items() if value is not None}
     inherited = network_of(run.parent.run) if isinstance(run.parent, Parent) and core else {}
-    whole = overlaid(default_keywords(env_id, run.agent, algorithm.Settings), inherited, given)
+    defaults = default_keywords(env_id, run.agent, algorithm.Settings, run.view)
+    whole = overlaid(defaults, inherited, given)
     options, settings = whole["core_options"], whole["settings"]
     if core is not None:
         options, settings = settled(core, options, settings)
@@ -81,6 +82,11 @@ def resolve(*layers: RunConfig | Mapping[str, Any]) -> RunConfig:
             whole["mix"] = {"rung": [*range(whole["dials"]["top"] + 1)], **run.mix}
         _check_rungs(run)
     run = RunConfig(**whole)
+    if run.climb is None:
+        usual = issubclass(algorithm.Settings, RolloutSettings) and run.parent is None
+        run = dataclasses.replace(run, climb=usual and not _obstacle(run))
+    elif run.climb and (obstacle := _obstacle(run)):
+        raise ValueError(f"this run cannot climb: {obstacle}")
     tables = {name: dict(getattr(run, name)) for name in _TABLES}
     check_storable(**tables)
     # A picture shows no mask.
@@ -98,6 +104,15 @@ def network_of(run: RunConfig) -> dict[str, Any]:
     """Keywords with which another run goes on in this one's network, whatever the defaults are."""
     names = [name for name in (*NETWORK, "base_width") if name in run.settings]
     return {"settings": {name: run.settings[name] for name in names}}
+
+
+def begun_with(record: ModelRecord) -> dict[str, Any]:
+    """Keywords that stand for the defaults with which a stored run began."""
+    run = record.run
+    if not record.other_defaults:
+        return network_of(run)
+    core = {} if is_own(run.core) else {"core": run.core}
+    return core | {key: getattr(run, key) for key in ("steps", "settings", "core_options")}
 
 
 def read_parent(folder: PathLike) -> Parent:
@@ -132,7 +147,7 @@ def planned_run(given: Mapping[str, Any], resume: PathLike | None = None) -> Run
     stored = _stored_run(source, given)
     base = dict(vars(stored))
     if resume is None:
-        base["curriculum"] = {}  # which has led up to where the child begins
+        base |= {"curriculum": {}, "climb": None}  # which have led up to where the child begins
         algo = RunConfig(id="", algo=given.get("algo", stored.algo))
         moved = registry.resolve(given.get("id", stored.id)) != stored.id
         if moved or algo.algo_name != stored.algo_name:
@@ -156,20 +171,20 @@ def recipe_phases(
     """
     if refused := [key for key in _DECIDED_BY_RECIPE if given.get(key)]:
         raise ValueError(f"a recipe decides the {refused[0]} itself; change that in its file")
-    if recipe == REFERENCE:
+    if recipe == REFERENCE:  # it has one phase, which names nothing
         if "id" not in given:
             raise ValueError("name the id whose reference recipe to train")
-        recipe = reference_recipe(registry.resolve(given["id"]), given.get("core"))
+        return [planned_run(given, resume)]
     written, budget, settings = (
         _phases_in(recipe),
         given.pop("steps", None),
         given.pop("settings", {}),
     )
     phases, unused = [], {*settings}
-    earlier = [Path(resume, "phase-1"), Path(resume)] if resume else []
-    begun = (read_config(folder).run for folder in earlier if (folder / CONFIG).exists())
-    kept = next(map(network_of, begun), {})
-    for phase in written:
+    folders = phase_folders(resume, len(written)) if resume else []
+    begun = {n: read_config(one) for n, one in enumerate(folders) if (one / CONFIG).exists()}
+    kept = next((network_of(record.run) for record in begun.values()), {})
+    for number, phase in enumerate(written):
         if str(given.get("core", phase.get("core"))).lower() != str(phase.get("core")).lower():
             phase["core_options"] = {}  # they belong to the recipe's own core
         names = settings_class(phase.get("algo", RunConfig.algo)).names()
@@ -177,7 +192,8 @@ def recipe_phases(
         if "id" not in phase | given:
             raise ValueError(f"{recipe} names no id; give one")
         own = {name: value for name, value in settings.items() if name in names}
-        phases.append(resolve(kept, phase, given, {"settings": own}))
+        former = begun_with(begun[number]) if number in begun else kept
+        phases.append(resolve({"climb": False}, former, phase, given, {"settings": own}))
         kept = network_of(parent.run) if isinstance(parent := phases[0].parent, Parent) else kept
     if unused:
         raise ValueError(f"no phase of this recipe has the setting {min(unused)!r}")
@@ -194,6 +210,11 @@ def recipe_phases(
     return [*(dataclasses.replace(run, **interim) for run in phases[:-1]), phases[-1]]  # type: ignore[arg-type]
 
 
+def phase_folders(out: PathLike, count: int) -> list[Path]:
+    """The last phase is the run in `out`, and the others lie inside it."""
+    return [*(Path(out, f"phase-{number}") for number in range(1, count)), Path(out)]
+
+
 def check_id(env_id: str | None, folder: PathLike) -> None:
     """Refuse a stored id that cannot be made without importing something."""
     if not env_id or not (env_id in gym.registry or registry.is_task(env_id)):
@@ -202,6 +223,19 @@ def check_id(env_id: str | None, folder: PathLike) -> None:
             f"{folder} was trained on {known}, and a folder never imports code; "
             "give the id, as module:id if a module has to register it"
         )
+
+
+def _obstacle(run: RunConfig) -> str | None:
+    """Why a run cannot train on the ladder that ends at its id, if it cannot."""
+    if run.algo == IMITATION:
+        return "a teacher needs no climb"
+    if run.mix or run.curriculum:
+        return "its mix or curriculum already chooses the dials"
+    try:
+        ascent(run.id, run.dials)
+    except ValueError as error:
+        return str(error)
+    return None
 
 
 def _check_rungs(run: RunConfig) -> None:

@@ -73,6 +73,7 @@ def final_result(
     result |= {
         "algo": config.algo_name,
         "aids": config.aids,
+        "climbed": any(run.climb for run in config.lineage),
         "budget": inherited + budget,  # an algorithm of whole episodes goes a little past it
         "parameters": sum(parameter.numel() for parameter in algorithm.policy.parameters()),
         "state_size": state_size(network),

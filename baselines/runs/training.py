@@ -29,9 +29,15 @@ from memenvs.baselines.config.folder import (
     read_config,
     refuse_occupied,
 )
-from memenvs.baselines.config.run import Parent, RunConfig
+from memenvs.baselines.config.run import OPEN, Parent, RunConfig
 from memenvs.baselines.networks import tensors
-from memenvs.baselines.runs.resolving import network_of, planned_run, recipe_phases, resolve
+from memenvs.baselines.runs.resolving import (
+    begun_with,
+    phase_folders,
+    planned_run,
+    recipe_phases,
+    resolve,
+)
 from memenvs.baselines.runs.scoring import check_sweep, final_result
 from memenvs.baselines.vector.vec_env import NO_EPISODES
 from memenvs.engine.seeds import training_seed
@@ -110,7 +116,7 @@ def train_phases(
 
     The other options and the result are those of `train_run`.
     """
-    folders = [*(Path(out) / f"phase-{number}" for number in range(1, len(phases))), Path(out)]
+    folders = phase_folders(out, len(phases))
     if phases[1:]:
         with locked(out) as last:
             _rehearse(phases)
@@ -153,17 +159,18 @@ def _resolved(given: RunConfig, stored: ModelRecord | None, folder: Path) -> Run
     elif stored.kind != "run":
         raise ValueError(f"{folder} was not made by memenvs train, so it cannot be resumed")
     else:
-        config = _resumed(given, stored.run, folder)
+        config = _resumed(given, stored, folder)
     if changed := differences({CODE: given.code}, {CODE: config.code}):
         raise ValueError(f"{changed[0]} since this run was planned")
     return config
 
 
-def _resumed(given: RunConfig, held: RunConfig, folder: Path) -> RunConfig:
+def _resumed(given: RunConfig, record: ModelRecord, folder: Path) -> RunConfig:
     """`given` resolved, or ValueError unless it is the run that the folder holds."""
+    held, named = record.run, {k: v for k, v in vars(given).items() if v is not None}
     moved = isinstance(given.parent, str) and held.parent and not os.path.exists(given.parent)
-    kept = {"masks": held.masks} if given.masks is None else {}
-    config = resolve(network_of(held), given, kept, {"parent": held.parent} if moved else {})
+    kept = begun_with(record) | {key: getattr(held, key) for key in OPEN}
+    config = resolve(kept, named, {"parent": held.parent} if moved else {})
     was, now = ({key: getattr(run, key) for key in _SCORING} for run in (held, config))
     for table, parent in ((was, held.parent), (now, config.parent)):
         table["parent's checksum"] = parent.checksum if isinstance(parent, Parent) else None
@@ -283,7 +290,7 @@ class _Run:
         self.algorithm.policy.eval()
         result = final_result(self.algorithm, self.record, self.total_steps, self.cpu_seconds)
         # When the dials change, scores rise and fall whatever is learnt.
-        if not (self.config.mix or self.config.curriculum) and (
+        if not (self.config.mix or self.config.curriculum or self.config.climb) and (
             fall := progress.deepest_fall(progress.read_progress(self.folder))
         ):
             result["fall"] = fall._asdict()

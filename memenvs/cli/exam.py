@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import tyro
 
@@ -15,13 +15,18 @@ from memenvs.cli.report import print_tables
 def main(
     core: Annotated[Repeated, tyro.conf.arg(metavar="CORE")] = (),
     out: Path = Path("runs/exam"),
+    part: Literal["probes", "tasks"] = "probes",
     core_arg: Annotated[Repeated, tyro.conf.arg(metavar="NAME=VALUE")] = (),
     variant: Annotated[Repeated, tyro.conf.arg(metavar="NAME:OPTION=VALUE")] = (),
     match_parameters: Annotated[str | None, tyro.conf.arg(metavar="N_OR_CORE")] = None,
+    layers: int | None = None,
     probe: Annotated[Repeated, tyro.conf.arg(metavar="PROBE")] = (),
+    task: Annotated[Repeated, tyro.conf.arg(metavar="TASK")] = (),
+    settings: common.Settings = (),
+    rivals: Annotated[str | None, tyro.conf.arg(metavar="A,B")] = None,
     seeds: int | None = None,
     seed: Annotated[tyro.conf.UseAppendAction[tuple[int, ...]], tyro.conf.arg(metavar="K")] = (),
-    algo: str = "imitation",
+    algo: str | None = None,
     steps: str | None = None,
     longer: bool = False,
     device: str = "cpu",
@@ -34,15 +39,19 @@ def main(
     Args:
         core: A built-in core, or my_file.py:MyCore. May be repeated.
         out: The folder for the runs, exam.json and the report.
+        part: probes asks what the core can store, and tasks how high it climbs from reward.
         core_arg: An option of the core or its network, such as hidden_size. May be repeated.
         variant: Also examine the core with these options, under this name. May be repeated.
         match_parameters: Choose each network's width to match this count, or this built-in core.
+        layers: Stack every core this often, in the shared block.
         probe: Only this probe: Distraction, KeyedRecall, Overwrite, ShellGame, SelectiveCopy or
             Tally. May be repeated.
-        seeds: Train this many seeds; five unless given.
+        task: With --part tasks, only this task. May be repeated.
+        rivals: Show only these built-in cores, and train those that are not stored alike.
+        seeds: Train this many seeds; five on the probes unless given, and three on the tasks.
         seed: Train only this seed. May be repeated.
-        algo: imitation asks what the core can store, and ppo what reward alone finds.
-        steps: Another budget for each probe and seed, such as 200k.
+        algo: On the probes, ppo asks what reward alone finds, in place of imitation.
+        steps: Another budget for each probe or task and seed, such as 200k.
         longer: Also train four times as long, and show which capacities move.
         device: The torch device of every run.
         workers: Local processes; one for each CPU unless given.
@@ -55,9 +64,8 @@ def main(
         raise ValueError("give either --seeds, a count, or --seed for each seed")
 
     from memenvs.baselines.config.run import parse_steps
-    from memenvs.baselines.exam import run_exam, running, syllabus
+    from memenvs.baselines.exam import run_exam, running
     from memenvs.baselines.report.markup import PAGE
-    from memenvs.baselines.report.profile_tables import printed_tables
     from memenvs.baselines.report.writing import REPORT
 
     with resumable():
@@ -67,10 +75,15 @@ def main(
             core_options=common.parse_settings(core_arg, "--core-arg"),
             variants=parse_variants(variant),
             match_parameters=match_parameters,
-            probes=probe or syllabus.PROBES,
-            seeds=seed or (syllabus.SEEDS if seeds is None else seeds),
+            part=part,
+            layers=layers,
+            probes=probe or None,
+            tasks=task or None,
+            dials=common.parse_settings(settings),
+            rivals=None if rivals is None else rivals.replace(",", " ").split(),
+            seeds=seed or seeds,
             algo=algo,
-            steps=syllabus.STEPS if steps is None else parse_steps(steps),
+            steps=None if steps is None else parse_steps(steps),
             longer=longer,
             device=device,
             workers=workers,
@@ -78,13 +91,13 @@ def main(
             estimate=estimate,
             verbose=True,
         )
-    if exam.profile is not None:
+    if exam.file is not None:
         print()
-        print_tables(printed_tables(exam.profile))
+        print_tables(exam.tables)
         for agent, changes in exam.moved.items():
             moves = "; ".join(f"{name} from {old} to {new}" for name, (old, new) in changes.items())
             print(f"Training {agent} {running.LONGER} times as long moves {moves or 'nothing'}.")
         report = out / REPORT
-        print(f"Capacities: {exam.file}")
+        print(f"{'Heights' if part == 'tasks' else 'Capacities'}: {exam.file}")
         print(f"Report: {report / PAGE}, with the figure, Markdown, CSV and LaTeX beside it.")
     return print_failures(exam.failures, out)

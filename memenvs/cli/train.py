@@ -57,6 +57,7 @@ def main(
     option: Pairs = (),
     view: str | None = None,
     masks: bool | None = None,
+    climb: bool = True,
     mix: common.Lists = (),
     curriculum: common.Lists = (),
     sweep: common.Lists = (),
@@ -78,7 +79,7 @@ def main(
 
     Args:
         id: Any Gymnasium id; 'memenvs/' may be left out of ours, and the newest version.
-        core: A memory core (lstm unless given), or my_file.py:MyCore.
+        core: A memory core (the id's reference core unless given), or my_file.py:MyCore.
         seed: The run's seed; 0 unless given.
         steps: Environment steps, such as 500000, 500k or 2M.
         out: The run folder; runs/<task>/<core>-<seed> unless given.
@@ -87,6 +88,7 @@ def main(
         option: A setting of the algorithm, for those that have no flag. May be repeated.
         view: array, state or pixels.
         masks: False ignores the task's action masks, in training and scoring.
+        climb: Where a ladder leads to the id, train on that, from its lowest rung up.
         mix: Train on each of these values of a dial. May be repeated.
         curriculum: Spend the first half of the steps on these values of a dial, in turn. May be
             repeated, with lists of one length.
@@ -116,6 +118,7 @@ def main(
         "steps": steps,
         "view": view,
         "masks": masks,
+        "climb": None if climb else False,
         "episodes": episodes,
         "tuning": tuning or None,
         "parent": parent,
@@ -235,6 +238,8 @@ def _conclude(result: Mapping[str, Any], folder: Path, with_references: bool) ->
     with locked(folder):
         picture = draw_curve(folder, {name: one.score for name, one in others.items()})
     print(f"\nTrained for {result['steps']:,} steps in {result['cpu_seconds']:.1f} CPU seconds.")
+    if result.get("climbed"):
+        print("It climbed the task's ladder to this id; --no-climb trains on the id alone.")
     if aids := result.get("aids"):
         print(f"Aids: {', '.join(aids)}.")
     if fall := result.get("fall"):

@@ -254,6 +254,20 @@ def ladder(id: str) -> list[dict[str, Any]]:
     return declared.settings
 
 
+def ascent(id: str, dials: Mapping[str, Any]) -> Setup:
+    """The ladder whose top rung is this id at these dials, or ValueError that says why none is."""
+    goal = Setup(id, dials) if registry.is_task(id) else None
+    climbing = registry.ladder_id(id) if goal and not goal.on_ladder else None
+    if not (goal and climbing and goal.task.ladder) or Setup(climbing).task is not goal.task:
+        raise ValueError(f"no ladder leads to {id}")
+    turned = goal.task.ladder.names
+    shared = {name: value for name, value in goal.dial_values.items() if name not in turned}
+    found = Setup(climbing, shared | {"top": goal.default_rung})
+    if found.dials != goal.dials or registry.entry(id).preset:
+        raise ValueError(f"{id} at these dials is not the default rung of {climbing}")
+    return found
+
+
 def _check_names(entry: registry.Entry, task: Task[Any], given: Mapping[str, Any]) -> None:
     names = [spec.name for spec in dial_specs(task.dials)]
     if entry.is_ladder and ("top" in names or "rung" in (*names, *scalar_fields(task.state))):

@@ -114,6 +114,27 @@ def _network(core: str, options: Record) -> Record:
     return _FIRST_NETWORK | {"layers": layers}
 
 
+def _unclimbed(run: Record) -> Record:
+    """No run climbed a ladder to its id, and PPO's entropy bonus stayed as it began."""
+    parent = run.get("parent")
+    return {"climb": False, **run, "settings": _steady(run["settings"])} | (
+        {"parent": parent | {"run": _unclimbed(parent["run"])}} if parent else {}
+    )
+
+
+def _steady(settings: Record) -> Record:
+    return {"ent_decay": 0.0} | settings if {"ent_coef", "clip_range"} <= {*settings} else settings
+
+
+def _run_3(old: Record, source: Source) -> Record:
+    return old | {"run": _unclimbed(old["run"])} if old.get("run") else old
+
+
+def _config_3(old: Record, source: Source) -> Record:
+    """PPO's defaults were also others."""
+    return _run_3(old, source) | {"other_defaults": True}
+
+
 def _config_at(path: Path) -> Record | None:
     """An outside agent's folder may have a config.json of its own."""
     found = read_json(path) if path.is_file() else {}
@@ -166,6 +187,14 @@ def _ledger_1(old: Record, source: Source) -> Record:
     return cell | {"config": run, "defaults": formerly | defaults | {"masks": run["masks"]}}
 
 
+def _ledger_2(old: Record, source: Source) -> Record:
+    run = _unclimbed(old["config"])
+    later = {
+        key: run["settings"][key] for key in run["settings"].keys() - old["config"]["settings"]
+    }
+    return old | {"config": run, "defaults": {"climb": False} | later | old["defaults"]}
+
+
 def _life_1(old: Record, source: Source) -> Record:
     """A life left out the settings that came after it, and kept their values under "formerly"."""
     known, code = dict(old.get("hyperparameters", {})), dict(old.get("code") or {})
@@ -179,6 +208,10 @@ def _life_1(old: Record, source: Source) -> Record:
         code["file datasets"] = "+".join(digests)
     new = {key: value for key, value in old.items() if key != "formerly"}
     return new | {"hyperparameters": former | known, "code": code}
+
+
+def _life_2(old: Record, source: Source) -> Record:
+    return old | {"hyperparameters": _steady(old["hyperparameters"])}
 
 
 def _chat_1(old: Record, source: Source) -> Record:
@@ -206,6 +239,11 @@ def _transcript_1(old: Record, source: Source) -> Record:
     return {"moves": old["turns"]} | old if old["type"] == "end" else old
 
 
+def _exam_1(old: Record, source: Source) -> Record:
+    """It had only the probes."""
+    return old | {"heights": {}}
+
+
 def _run_file_1(old: Record, source: Source) -> Record:
     """Settings could stand at the top, and the view among the dials."""
     loose = {key: old[key] for key in old if key.strip().lower().replace("-", "_") in _LOOSE}
@@ -226,7 +264,7 @@ def _plan_file_1(old: Record, source: Source) -> Record:
     new["tasks"] = [_run_file_1(task, source) if type(task) is dict else task for task in tasks]
     if new.get("recipe") == "first-release":
         del new["recipe"]
-        new["algo_settings"] = {"ppo": _FIRST_PPO | _FIRST_NETWORK}
+        new["algo_settings"] = {"ppo": _FIRST_PPO | _FIRST_NETWORK | {"ent_decay": 0.0}}
     return new
 
 
@@ -283,14 +321,14 @@ def _report_1(old: Record, source: Source) -> Record:
 
 
 _STEPS: dict[str, list[Callable[[Record, Source], Record]]] = {
-    "config": [_same, _config_2],
-    "result": [_result_1],
-    "ledger": [_ledger_1],
-    "life": [_life_1],
+    "config": [_same, _config_2, _config_3],
+    "result": [_result_1, _run_3],
+    "ledger": [_ledger_1, _ledger_2],
+    "life": [_life_1, _life_2],
     "chat": [_chat_1, _chat_2],
     "transcript": [_transcript_1, _same],  # the third may leave out what a context repeats
     "export": [_export_1],
-    "exam": [],
+    "exam": [_exam_1],
     "run file": [_run_file_1],
     "plan file": [_plan_file_1],
     "scenario file": [],

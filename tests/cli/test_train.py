@@ -34,7 +34,7 @@ def test_a_run_shows_its_score_beside_the_references(tmp_path, capsys):
     assert run(f"{TRAIN} --core gru --seed 3 --set length=2 --tensorboard") == 0
     folder = tmp_path / "runs" / "MemoryChain-Easy" / "gru-3"
     config, result = stored(folder), stored(folder, "result.json")
-    assert (config["format_version"], config["seed"], config["dials"]["length"]) == (3, 3, 2)
+    assert (config["format_version"], config["seed"], config["dials"]["length"]) == (4, 3, 2)
     assert "torch" in config["versions"]
     assert (result["steps"], result["mean_length"], result["agent"]) == (64, 3, "gru")
     assert [row["steps"] for row in read_progress(folder)] == [32, 64]

@@ -4,8 +4,6 @@ import memenvs
 from memenvs import registry
 from memenvs.baselines.reference import shipped
 from memenvs.baselines.results.folders import read_run
-from memenvs.baselines.runs.resolving import recipe_phases
-from memenvs.engine.setup import Setup
 from tools import agents, agents_page
 from tools.runs import stored
 
@@ -16,23 +14,30 @@ DEFAULT_IDS = [
 ]
 
 
-def test_every_task_has_a_recipe_and_all_weights_fit_the_limit():
+def test_every_task_has_an_agent_and_all_weights_fit_the_limit():
     assert sorted(agents.ids()) == sorted(DEFAULT_IDS) and len(DEFAULT_IDS) == 14
     files = [path for top in (shipped.AGENTS, shipped.WEIGHTS) for path in top.glob("*/*/*")]
     assert sum(path.stat().st_size for path in files) <= agents.MAX_BYTES
 
 
 @pytest.mark.parametrize("env_id", DEFAULT_IDS)
-def test_what_is_published_is_what_the_recipe_makes(env_id):
-    last, runs = recipe_phases("reference", id=env_id)[-1], stored(agents.NAME)
-    assert (last.algo, last.view, last.mix, last.curriculum) == ("memory-ppo", "array", {}, {})
-    assert last.dials == Setup(env_id).dial_values
-    found = {(trial.name, trial.seed): trial.run_in(runs) for trial in agents.trials(env_id)}
-    assert all(found["reference", seed].cpu_seconds <= 600 for seed in agents.SEEDS)
+def test_what_is_published_is_what_the_defaults_make_from_reward_alone(env_id):
+    runs = stored(agents.NAME)
+    found = {(trial.role, trial.config.seed): trial.run_in(runs) for trial in agents.trials(env_id)}
+    for run in (found[agents.REFERENCE, seed] for seed in agents.SEEDS):
+        assert run.cpu_seconds <= 600 and {*run.aids} <= {"curriculum", "structure"}
     own = [run for run in runs if run.id == env_id and run.name != agents.WIPED]
-    assert own == [*found.values()]
-    weights, first = read_run(shipped.pretrained_folder(env_id)), found["reference", 0]
+    assert own == [*filter(None, found.values())]
+    weights, first = read_run(shipped.pretrained_folder(env_id)), found[agents.REFERENCE, 0]
     assert (weights.configuration, weights.score) == (first.configuration, first.score)
     assert agents_page.closed(env_id, agents_page.score(env_id, agents.WIPED)) < 0.1
-    for aid in first.aids:
-        assert aid not in found[f"without {aid}", 0].aids
+
+
+def test_most_of_each_gap_is_closed():
+    closed = {
+        registry.entry(one).name: agents_page.closed(one, agents_page.score(one))
+        for one in DEFAULT_IDS
+    }
+    half = {name for name, share in closed.items() if share >= 0.5}
+    assert len(half) >= 12 and half >= {*agents.PAIRED}
+    assert sum(share >= 0.9 for share in closed.values()) >= 9

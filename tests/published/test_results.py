@@ -2,7 +2,6 @@ import pytest
 
 from memenvs import registry
 from memenvs.baselines.benchmark import read_runs, stored_names, stored_runs
-from memenvs.baselines.benchmark.plan_files import plan_names
 from memenvs.baselines.reference.shipped import WEIGHTS
 from memenvs.baselines.report import tables
 from memenvs.baselines.report.writing import compared
@@ -26,7 +25,7 @@ def test_every_stored_name_can_be_reported(name):
     assert tables.main_tables(found)
 
 
-@pytest.mark.parametrize("plan", plan_names())
+@pytest.mark.parametrize("plan", results_page.PLANS)
 def test_every_cell_of_a_plan_is_published_as_the_plan_now_stands(plan):
     stored = stored_runs(plan)
     cells = [runs_of(cell, stored) for cell in publish.published_cells(plan)]
@@ -39,12 +38,3 @@ def test_every_easy_id_has_weights_within_the_limit():
     easy = {name for name in ids if name.startswith("memenvs/") and "-Easy-" in name}
     wanted = {(n, core) for n in easy for core in publish.SHIPPED_CORES if "Chronicle" not in n}
     assert {(run.id, run.agent) for run in read_runs(WEIGHTS)} == wanted
-
-
-def test_weights_and_default_runs_are_what_their_page_says():
-    weights = read_runs(WEIGHTS)
-    scores = {(run.id, run.agent, run.seed): run.score for run in weights}
-    for run in (*weights, *stored_runs("defaults"), *stored_runs("defaults-v1")):
-        flags = {"drift_coef": 0, "muon_scale": 0} if run.id.endswith("-v0") else {}
-        assert publish.unlike_defaults(run, **flags) is None, run.source
-        assert scores.get((run.id, run.agent, run.seed), run.score) == run.score

@@ -19,6 +19,7 @@ from memenvs.baselines.runs.resolving import read_run_file
 from memenvs.baselines.runs.training import stored_config
 from memenvs.lifelong import load_life
 from memenvs.support import migrations
+from memenvs.support.records import read_stored
 from memenvs.support.tensors import load_tree
 from tests.stored import copy_stored
 
@@ -140,3 +141,12 @@ def test_every_cores_weights_give_the_outputs_that_they_gave(core):
     for time, seen in enumerate(played["observations"]):
         logits, state = policy.logits(seen, state, np.array([time in played["starts"]]))
         assert logits[0].tolist() == pytest.approx(played["logits"][core][time], abs=1e-4)
+
+
+def test_the_exams_tasks_are_not_trained_again_and_an_old_exam_has_no_heights(tmp_path):
+    folder = copy_stored("exam", tmp_path, 4)
+    before = json.loads((folder / "exam.json").read_text())
+    asked = {"core_options": {"hidden_size": 4}, "tasks": "MemoryChain", "seeds": 1, "steps": 1}
+    assert run_exam("gru", folder, part="tasks", **asked, workers=1).heights == before["heights"]
+    assert not [*folder.rglob("checkpoint.safetensors")]
+    assert read_stored("exam", HERE / "format-2/exam/exam.json")["heights"] == {}

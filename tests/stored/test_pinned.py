@@ -1,4 +1,4 @@
-"""What every shipped plan, recipe and stored file resolves to, and which runs count as the same.
+"""What every shipped plan and stored file resolves to, and which runs count as the same.
 
 The pins were taken from the release that wrote format 2. A change of defaults must move none.
 """
@@ -16,30 +16,26 @@ from memenvs.baselines.benchmark.variants import agents
 from memenvs.baselines.config.folder import read_config
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.exam import syllabus
-from memenvs.baselines.reference.shipped import RECIPES
 from memenvs.baselines.report.comparison import compare
 from memenvs.baselines.results.folders import read_folders
 from memenvs.baselines.results.published import stored_runs
 from memenvs.baselines.results.records import Results
-from memenvs.baselines.runs.resolving import recipe_phases
 from memenvs.evaluation.identity import preset_dials
 
 HERE = Path(__file__).parent
 FIELDS = ("id", "agent", "algo_name", "steps", "dials", "view", "core_options", "settings")
 FIELDS += ("mix", "curriculum", "sweep", "seed", "episodes", "tuning")
-PUBLISHED = ("quick", "coverage", "headline", "rewriting", "defaults", "defaults-v1")
-PUBLISHED += ("exam", "exam-ppo", "exam-longer", "exam-large-tasks")
+PUBLISHED = ("quick", "rewriting", "exam", "exam-ppo", "exam-longer", "exam-large-tasks")
 NETWORK = {"block": "own", "convolution": 0, "previous_action": False, "base_width": None}
-# The pinned run still had its curriculum, so it was wrong and has been trained again.
-CORRECTED = ["memenvs/ScavengerMaze-v1", "without curriculum"]
 
 
 def spelled(config):
     """As that release had it: each core in its own block, whose layers were an option."""
     found = {name: getattr(config, name) for name in FIELDS}
-    if config.core is None:
-        return found
     settings = dict(config.settings)
+    assert not config.climb and settings.pop("ent_decay", 0) == 0
+    if config.core is None:
+        return found | {"settings": settings}
     assert {name: settings.pop(name) for name in NETWORK} == NETWORK
     layers, usual = settings.pop("layers"), 2 if config.core in ("s5", "mingru") else 1
     options = {**config.core_options, **({} if layers == usual else {"layers": layers})}
@@ -58,20 +54,11 @@ def plans():
 
 
 def exams():
-    chosen = agents(CORES)
-    return {
-        algo: cells_of(syllabus.exam_cells(chosen, syllabus.PROBES, algo, (0,), 1000, None, print))
-        for algo in ("imitation", "ppo")
-    }
+    def cells(algo):
+        sitting = syllabus.Sitting(algo=algo, seeds=(0,), steps=1000)
+        return syllabus.probe_cells(agents(CORES), syllabus.PROBES, sitting)
 
-
-def recipes():
-    return {
-        path.relative_to(RECIPES).as_posix(): [
-            spelled(phase) for phase in recipe_phases(path, id=f"memenvs/{path.stem}")
-        ]
-        for path in RECIPES.rglob("*.toml")
-    }
+    return {algo: cells_of(cells(algo)) for algo in ("imitation", "ppo")}
 
 
 def fixtures():
@@ -90,12 +77,6 @@ def groups(results):
 
 def published():
     return {name: groups(Results(stored_runs(name))) for name in PUBLISHED}
-
-
-def reference_agents():
-    runs = stored_runs("agents")
-    first = [run.configuration for run in runs].index
-    return [[run.id, run.name, run.seed, run.aids, first(run.configuration)] for run in runs]
 
 
 def reports():
@@ -122,12 +103,10 @@ def with_later_dials(pinned):
     return {re.sub(r"^(\S+) (\{.*\})", key_of, k): with_later_dials(v) for k, v in pinned.items()}
 
 
-@pytest.mark.parametrize(
-    "pin", [plans, exams, recipes, fixtures, published, reference_agents, reports]
-)
+@pytest.mark.parametrize("pin", [plans, exams, fixtures, published, reports])
 def test_nothing_has_moved(pin):
     pinned = json.loads(gzip.decompress((HERE / "format-2" / "pins.json.gz").read_bytes()))
     now, then = json.loads(json.dumps(pin())), pinned[pin.__name__]
-    if pin is reference_agents:
-        now, then = ([row for row in rows if row[:2] != CORRECTED] for rows in (now, then))
+    if pin is published:  # the others are retired
+        then = {name: then[name] for name in PUBLISHED}
     assert with_later_dials(now) == with_later_dials(then)

@@ -18,7 +18,7 @@ from memenvs import registry
 from memenvs.baselines.algorithms.imitation import Imitation
 from memenvs.baselines.benchmark.variants import agents
 from memenvs.baselines.config.settings import IMITATION
-from memenvs.baselines.exam.syllabus import exam_cells
+from memenvs.baselines.exam.syllabus import Sitting, probe_cells
 from memenvs.baselines.networks.cores import gru, lstm
 from memenvs.baselines.networks.kernels import (
     delta,
@@ -102,7 +102,7 @@ def threads() -> bool:
 
 
 def exam_round(core: str) -> Callable[[], object]:
-    (cell,) = exam_cells(agents([core]), ["KeyedRecall"], IMITATION, (0,), 10**6, None, print)
+    (cell,) = probe_cells(agents([core]), ["KeyedRecall"], Sitting(algo=IMITATION, seeds=(0,)))
     return Imitation(cell.config).iterate
 
 

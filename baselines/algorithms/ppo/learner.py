@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import math
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
@@ -32,9 +33,17 @@ class PPOUpdate:
     hidden_loss: HiddenLoss | None = None
 
     def optimise(
-        self, rollout: Rollout, random: np.random.Generator, learning_rate: float, steps: int
+        self,
+        rollout: Rollout,
+        random: np.random.Generator,
+        learning_rate: float,
+        remaining: float,
+        steps: int,
     ) -> dict[str, float]:
         """`n_epochs` of gradient steps on the rollout that ended at `steps`. Gives its figures."""
+        settings = self.settings
+        if (weight := settings.entropy_weight(remaining)) != settings.ent_coef:
+            settings = dataclasses.replace(settings, ent_coef=weight)
         set_rate(self.optimizer, learning_rate)
         hooked = getattr(self.extra_loss, "__func__", None) is not PPOUpdate.extra_loss
         hidden = self.hidden_loss if rollout.hidden is not None else None
@@ -43,7 +52,7 @@ class PPOUpdate:
         figures = []
         for minibatch in self.minibatches(rollout, random):
             with hidden.listening() if hidden else contextlib.nullcontext():
-                loss = minibatch_loss(self.policy, minibatch, self.settings, extra)
+                loss = minibatch_loss(self.policy, minibatch, settings, extra)
             figures.append(loss.figures)
             limit = self.settings.target_kl
             if limit is not None and loss.figures[FIGURES.index("approx_kl")] > 1.5 * limit:
@@ -106,7 +115,8 @@ class PPO(PPOUpdate, Algorithm):
                 collector.reveal = loss.reader(env)
 
     def iterate(self) -> dict[str, float]:
-        return self.optimise(self.collect(), self.random, self.learning_rate, self.steps)
+        rollout = self.collect()
+        return self.optimise(rollout, self.random, self.learning_rate, self.remaining, self.steps)
 
 
 def update_figures(rollout: Rollout, measured: Sequence[Sequence[float]]) -> dict[str, float]:

@@ -88,7 +88,8 @@ class MemoryPPO(PPOUpdate, BaseAlgorithm):
         if isinstance(settings.get("structure"), Structure):
             self._structure, settings["structure"] = settings["structure"], True
         env_id = registry.resolve(env) if isinstance(env, str) else ""
-        tuned = tuned_defaults(env_id, self.core_name)
+        ours = registry.is_task(env_id)
+        tuned = tuned_defaults(env_id, self.core_name) if ours else {}
         tuned.pop("steps", None)
         options = tuned.pop("core_options", {}) | dict(core_options or {})
         self.core_options, settings = settled(self.core_class, options, tuned | settings)
@@ -262,7 +263,7 @@ class MemoryPPO(PPOUpdate, BaseAlgorithm):
         remaining = self._current_progress_remaining
         rate = self.lr_schedule(remaining) * self.settings.decay(remaining / self._share)
         self._n_updates += self.settings.n_epochs
-        return self.optimise(rollout, random, rate, self.num_timesteps)
+        return self.optimise(rollout, random, rate, remaining / self._share, self.num_timesteps)
 
     def predict(
         self,

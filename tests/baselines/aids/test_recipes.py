@@ -6,7 +6,7 @@ import pytest
 
 from memenvs import cli
 from memenvs.baselines import load_agent, train_recipe
-from memenvs.baselines.runs.resolving import recipe_phases
+from memenvs.baselines.runs.resolving import recipe_phases, resolve
 from memenvs.baselines.runs.training import train_phases
 from tests.baselines.toys import CHAIN
 
@@ -89,17 +89,9 @@ def test_a_bad_recipe_is_refused(recipe, text, given, message):
         recipe_phases(recipe, id=CHAIN, **given)
 
 
-@pytest.mark.parametrize(
-    ("env_id", "message"),
-    [
-        ("memenvs/StaleFacts-v0", "its newer version, memenvs/StaleFacts-v1, has"),
-        (CHAIN, "these have one: Ballet-v0"),
-        ("CartPole-v1", "a file of your own"),
-    ],
-)
-def test_an_id_with_no_reference_recipe_names_the_way_on(env_id, message):
-    with pytest.raises(ValueError, match=message):
-        recipe_phases("reference", id=env_id)
+def test_the_reference_recipe_is_the_run_that_names_nothing():
+    given = {"id": "memenvs/Cooking-v0", "seed": 3}
+    assert recipe_phases("reference", **given) == [resolve(given)]
 
 
 def test_a_stored_recipe_and_its_run_open_whole(tmp_path, monkeypatch):

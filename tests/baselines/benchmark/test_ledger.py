@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from memenvs.baselines.benchmark import read_runs
-from memenvs.baselines.reference import shipped as defaults
+from tests.baselines.tuned import retune
 from tests.stored import copy_stored
 
 # An edit makes the user's modules run again, so the task is registered again.
@@ -58,8 +58,7 @@ def test_new_defaults_do_not_stop_a_folder_but_an_edited_plan_does(
     run_plan, plan, pool, monkeypatch, tmp_path
 ):
     run_plan("--core", "mlp", "--seeds", "1")
-    monkeypatch.setattr(defaults, "CONFIGS", tmp_path)
-    (tmp_path / "MemoryChain.toml").write_text("gamma = 0.123")
+    retune(monkeypatch, tmp_path, "[MemoryChain]\ngamma = 0.123")
     assert run_plan("--core", "mlp")[0] == run_plan("--core", "mlp", out="new")[0] == 0
     first, second, new, _ = (config["settings"] for config in pool.trained)
     assert first == second and new["gamma"] == 0.123 != first["gamma"]

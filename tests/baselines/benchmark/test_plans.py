@@ -9,10 +9,10 @@ from memenvs.baselines.benchmark.plan_files import plan_names
 from memenvs.baselines.benchmark.plans import Selection, load_plan
 from memenvs.baselines.config.settings import OWN_NETWORK, StockSettings
 from memenvs.baselines.cores import CORES
-from memenvs.baselines.reference import shipped as defaults
 from memenvs.baselines.report.comparison import kind_of
 from memenvs.baselines.results.records import Run
 from memenvs.evaluation.identity import preset_dials
+from tests.baselines.tuned import retune
 from tests.stored import FIRST_PPO
 
 RELEASED = Path(__file__).parents[2] / "stored/format-1/plan-recipes.json"
@@ -37,11 +37,12 @@ def test_within_a_task_every_core_gets_the_same_steps_settings_and_grid(name):
 
 @pytest.mark.parametrize("name", ["quick", "coverage", "headline", "rewriting"])
 def test_a_released_plan_keeps_its_recipes_whatever_the_defaults(name, monkeypatch, tmp_path):
-    monkeypatch.setattr(defaults, "CONFIGS", tmp_path)
+    retune(monkeypatch, tmp_path)
     found = {}
     for cell in load(name):
-        assert [*cell.defaults] == ["masks"]
         config, settings = cell.config, dict(cell.config.settings)
+        assert {*cell.defaults} <= {"masks", "climb"} and not config.climb
+        assert settings.pop("ent_decay") == 0
         if config.core:
             assert {key: settings.pop(key) for key in FIRST_PPO} == FIRST_PPO
             assert {key: settings.pop(key) for key in OWN_NETWORK} == OWN_NETWORK

@@ -8,7 +8,7 @@ from memenvs.baselines import train_run
 from memenvs.baselines.benchmark import read_runs
 from memenvs.baselines.benchmark.variants import agents
 from memenvs.baselines.exam import run_exam
-from memenvs.baselines.exam.syllabus import PROBES, exam_cells
+from memenvs.baselines.exam.syllabus import PROBES, Sitting, probe_cells
 from memenvs.baselines.report.profile import profile
 from memenvs.cli import main
 
@@ -51,7 +51,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def cells_of(core, probes=PROBES, algo="imitation", steps=1):
-    return exam_cells(agents([core]), probes, algo, (0,), steps, None, print)
+    return probe_cells(agents([core]), probes, Sitting(algo=algo, seeds=(0,), steps=steps))
 
 
 def test_without_memory_every_capacity_is_0(tmp_path):
@@ -69,7 +69,7 @@ def test_a_core_that_sees_k_steps_gets_the_delay_that_k_allows(folder, capsys):
     arguments = [*command.split(), "--steps", "250k", "--workers", "1", "--out", "out"]
     assert main(arguments) == 0
     stored = json.loads((folder / "out/exam.json").read_text())
-    assert stored["format_version"] == 1
+    assert stored["format_version"] == 2
     assert [stored["capacities"][name] for name in ("LastSteps", "eight")] == [
         {"Distraction": 8},
         {"Distraction": 4},

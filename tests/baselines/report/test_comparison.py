@@ -83,11 +83,10 @@ def test_many_agents_on_few_tasks_get_a_row_each():
     def shown(name):
         return {table.name: table for table in tables.all_tables(compare(published(name)))}
 
-    plain, wide = tables.scores(compare(published("headline"))), shown("headline")
+    plain, wide = tables.scores(compare(published("rewriting"))), shown("rewriting")
     assert wide["scores"].header == ["Agent", *(row[0] for row in plain.rows)]
     by_agent = {row[0]: row[1:] for row in wide["scores"].rows}
     for column, agent in enumerate(plain.header[1:], 1):
         assert by_agent[agent] == [row[column] for row in plain.rows]
     assert wide["ranking"].header[:2] == ["Agent", "IQM"]
-    assert shown("coverage")["scores"].header[:2] == shown("quick")["scores"].header[:2]
     assert shown("quick")["scores"].header[:2] == ["Task", "mlp"]

@@ -1,6 +1,6 @@
 import dataclasses
 
-from memenvs.baselines.benchmark import read_runs, stored_runs
+from memenvs.baselines.benchmark import read_runs
 from memenvs.baselines.config.folder import read_config
 from memenvs.baselines.config.run import RunConfig
 from memenvs.baselines.results import published as stored
@@ -42,4 +42,3 @@ def test_released_folders_fill_in_what_they_lack(tmp_path):
     run = read_runs(copy_stored("benchmark", tmp_path))[0]
     assert (run.algo, run.budget, run.settings["drift_coef"]) == ("memory-ppo", 512, 0.0)
     assert read_runs(copy_stored("stock-run", tmp_path))[0].algo.startswith("sb3-")
-    assert {run.algo for run in stored_runs("headline")} >= {"memory-ppo", "sb3-recurrent-ppo"}

@@ -81,7 +81,7 @@ def test_names_in_a_folder_import_nothing(saved, monkeypatch):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": 4}, "upgrade memenvs"),
+        ({"format_version": 99}, "upgrade memenvs"),
         ({"seed": "zero"}, "Expected `int`.*seed"),
         ({"algo": "dqn"}, "unknown algorithm"),
         ({"algo": "imitation"}, "a run of imitation"),

@@ -13,12 +13,14 @@ from memenvs.baselines import MemoryPPO, load_agent
 from memenvs.baselines.algorithms.catalogue import ALGORITHMS
 from memenvs.baselines.config.progress import read_progress
 from memenvs.baselines.config.run import RunConfig
+from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.reference import shipped as defaults
 from memenvs.baselines.runs.resolving import planned_run, resolve
 from memenvs.baselines.runs.training import train_run
 from memenvs.baselines.vector.vec_env import TaskVecEnv
 from tests.baselines.toys import MAZE, TINY
+from tests.baselines.tuned import retune
 
 RUN = RunConfig(id=MAZE, steps=128, episodes=4, settings=TINY, dials={"max_steps": 13})
 IMITATION = dataclasses.replace(
@@ -166,11 +168,12 @@ def test_another_package_s_task_is_scored_by_its_return(tmp_path):
 
 
 def test_later_tables_of_tuned_defaults_win(tmp_path, monkeypatch):
-    monkeypatch.setattr(defaults, "CONFIGS", tmp_path)
-    (tmp_path / "EndlessTMaze.toml").write_text(
-        "steps = 1\ngamma = 0.1\nn_envs = 1\nn_steps = 1\n"
-        "[hcam]\ngamma = 0.2\nn_envs = 2\nn_steps = 2\ncore_options = {heads = 2}\n"
-        "[Easy]\nn_envs = 3\nn_steps = 3\n[Easy.hcam]\nn_steps = 4\n"
+    retune(
+        monkeypatch,
+        tmp_path,
+        "[EndlessTMaze]\nsteps = 1\ngamma = 0.1\nn_envs = 1\nn_steps = 1\n"
+        "[EndlessTMaze.hcam]\ngamma = 0.2\nn_envs = 2\nn_steps = 2\ncore_options = {heads = 2}\n"
+        "[EndlessTMaze.Easy]\nn_envs = 3\nn_steps = 3\nhcam.n_steps = 4\n",
     )
     run = resolve(RunConfig(id=MAZE, core="hcam", settings={"n_epochs": 5}))
     found = [run.settings[key] for key in ("gamma", "n_envs", "n_steps", "n_epochs")]
@@ -180,11 +183,11 @@ def test_later_tables_of_tuned_defaults_win(tmp_path, monkeypatch):
 def test_every_shipped_config_is_valid():
     ids = memenvs.ids() + memenvs.ids("multiagent")
     tables = {*CORES, *ALGORITHMS, "Easy", "Default", "Hard", "core_options"}
-    for path in defaults.CONFIGS.glob("*.toml"):
-        assert f"memenvs/{path.stem}-v0" in ids
-        top = defaults.read_toml(path)
+    known = {"core", "steps", *MemoryPPOSettings.names()}
+    for name, top in defaults.read_toml(defaults.SETTINGS).items():
+        assert name == "recipe" or f"memenvs/{name}-v0" in ids
         for table in (top, *(top.get(preset, {}) for preset in ("Easy", "Default", "Hard"))):
-            assert {key for key, value in table.items() if isinstance(value, dict)} <= tables
+            assert all(k in (tables if isinstance(v, dict) else known) for k, v in table.items())
     for env_id in ids:
         for core in CORES:
             assert resolve(RunConfig(id=env_id, core=core)).steps > 0
