@@ -25,7 +25,7 @@ from tools.runs import publish_cells, runs_of, stored
 
 NAME = "studies/reliability"
 LEARNT = 0.95
-FIRST_SEED = 1000  # the settings were chosen on seeds below this
+FIRST_SEED = 2000  # the settings were chosen on seeds below this
 MAZE = "memenvs/EndlessTMaze-v0"
 SEEDS = {"lstm": 20, "transformer": 20, "mlp": 3}
 
