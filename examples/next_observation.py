@@ -22,7 +22,7 @@ class Predicting(PPO):
     """For observations that are numbers, and one discrete action."""
 
     @dataclass(frozen=True, kw_only=True)
-    class Settings(PPO.Settings):  # type: ignore[misc, name-defined]
+    class Settings(PPO.Settings):  # type: ignore[misc, valid-type]
         predict_coef: float = dial(0.05, "Weight of the squared error.", low=0.0, high=100.0)
 
     settings: Any
@@ -36,7 +36,7 @@ class Predicting(PPO):
         head = nn.ModuleList([self.from_memory, self.from_action, self.to_observation])
         self.head_optimizer = torch.optim.Adam(head.to(self.device).parameters(), 3e-3)
 
-    def optimise(self, *arguments: Any) -> dict[str, float]:  # type: ignore[override]
+    def optimise(self, *arguments: Any) -> dict[str, float]:
         def keep(core: Any, inputs: Any, outputs: Any) -> None:
             self._recalled = outputs[0]
 

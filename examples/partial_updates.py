@@ -22,7 +22,7 @@ class Partial(PPO):
     """`n_steps` is the length of a part."""
 
     @dataclasses.dataclass(frozen=True, kw_only=True)
-    class Settings(PPO.Settings):  # type: ignore[misc, name-defined]
+    class Settings(PPO.Settings):  # type: ignore[misc, valid-type]
         parts: int = dial(4, "Updates in a rollout.", low=1, high=256)
 
     settings: Any

@@ -35,8 +35,8 @@ REFERENCE, SECOND, WIPED = "reference", "second", "wiped"
 UNCLIMBED, PLAIN = "no-climb", "plain"
 ROLES = (REFERENCE, SECOND, PLAIN, UNCLIMBED)
 # On these, a recurrent agent and a transformer are both published.
-PAIRED = ("EndlessTMaze", "ColorCubes", "StaleFacts", "TreasureHunt", "Cooking", "Cleaning")
-PAIRED += ("OpaqueKnapsack",)
+PAIRED = {"EndlessTMaze", "ColorCubes", "StaleFacts", "TreasureHunt", "Cooking", "Cleaning"}
+PAIRED |= {"OpaqueKnapsack"}
 PLAIN_STEPS = 25_000_000  # about ten CPU minutes without structure
 MAX_BYTES = 25_000_000  # of all shipped weights
 

@@ -11,4 +11,5 @@ for path in "$root"/memenvs/* "$root/wrappers" "$root/baselines"; do
 done
 ln -sfn "$root/tools" "$root/examples" "$tree/"
 cd "$tree"
-"${PYTHON:-$root/.venv/bin/python}" -m mypy --config-file "$root/pyproject.toml" -p memenvs -p tools -p examples
+"${PYTHON:-$root/.venv/bin/python}" -m mypy --config-file "$root/pyproject.toml" -p memenvs -p tools \
+  -m examples.next_observation -m examples.partial_updates -m examples.place_memory

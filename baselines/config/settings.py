@@ -17,7 +17,7 @@ STOCK = ("sb3-ppo", RECURRENT_PPO)  # these have their own networks, and take no
 SHARED, OWN = "shared", "own"  # blocks
 MAX_LAYERS = 32
 NETWORK = ("layers", "block", "convolution", "previous_action")  # settings around any core
-# The network of the published exam, lives, plans and agents, which stand beside a user's.
+# The network of the published probes, lives and plans, which stand beside a user's.
 OWN_NETWORK: dict[str, Any] = {"block": OWN, "previous_action": False, "base_width": None}
 SHAPE = ("hidden_size", *NETWORK, "structure", "object_size")  # all that shape a network
 

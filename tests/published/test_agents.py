@@ -39,5 +39,5 @@ def test_most_of_each_gap_is_closed():
         for one in DEFAULT_IDS
     }
     half = {name for name, share in closed.items() if share >= 0.5}
-    assert len(half) >= 12 and half >= {*agents.PAIRED}
+    assert len(half) >= 12 and half >= agents.PAIRED
     assert sum(share >= 0.9 for share in closed.values()) >= 9
