@@ -111,15 +111,18 @@ def load_plan(
         defaults = {key: first.get(key, value) for key, value in today.items() if key not in named}
         kept |= dict.fromkeys(key for key in defaults if defaults[key] != today[key])
         settings = defaults | named
+        climb = first.get("climb") if task.given.climb is None else task.given.climb
         run = dataclasses.replace(
-            task.given, algo=algo, steps=settings.pop("steps"), settings=settings
+            task.given, algo=algo, steps=settings.pop("steps"), settings=settings, climb=climb
         )
         reach = getattr(settings_class(algo).make(settings), "span", None)
         reach = reach or settings.get("sequence_length") or _episode_length(run)
         configs = configs_on(run, agents, reach=reach, match_parameters=match, say=say)
         for config, own in zip(configs, seeds, strict=True):
             grid = rates if part.tune else (config.settings["learning_rate"],)
-            left = defaults | {k: getattr(config, k) for k in OPEN if getattr(run, k) is None}
+            left = defaults | {
+                k: getattr(config, k) for k in OPEN if getattr(task.given, k) is None
+            }
             cell = Cell(config, own, grid, tuning_seeds, written.tuning_share, beside, left)
             if cells.setdefault(cell.folder, cell) is not cell:
                 raise ValueError(f"the plan {plan} has {config.agent} on {task.key.label} twice")

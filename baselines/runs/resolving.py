@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,7 @@ MAX_PHASES = 20
 INTERIM_EPISODES = 100  # tuning episodes, on which every phase but the last is scored
 
 _TABLES = ("dials", "core_options", "settings", "mix", "curriculum", "sweep")
+_UNAIDED = RunConfig(id="", settings={"structure": False})
 _DECIDED_BY_RECIPE = ("algo", "mix", "curriculum", "parent")
 
 
@@ -58,19 +59,25 @@ def resolve(*layers: RunConfig | Mapping[str, Any]) -> RunConfig:
     module = run.id.strip().rpartition(":")[0] or run.module
     env_id = registry.resolve(f"{module}:{run.id.rpartition(':')[2]}")
     algorithm = resolve_algorithm(run.algo)
-    core = None if run.algo in STOCK else resolve_core(run.core or reference_core(env_id))
+    parent = read_parent(run.parent) if isinstance(run.parent, str) else run.parent
+    before = parent.run if parent and run.algo not in STOCK else None
+    usual = before.core if before and not is_own(before.core) else None
+    named = run.core or usual or reference_core(env_id)
+    core = None if run.algo in STOCK else resolve_core(named)
     run = dataclasses.replace(
         run,
         id=env_id,
         module=module,
         core=core and _spelled(run.core, as_named(core)),
         algo=_spelled(run.algo, algorithm) if is_own(run.algo) else run.algo,
-        parent=read_parent(run.parent) if isinstance(run.parent, str) else run.parent,
+        parent=parent,
     )
     given = {key: value for key, value in vars(run).items() if value is not None}
-    inherited = network_of(run.parent.run) if isinstance(run.parent, Parent) and core else {}
+    names = algorithm.Settings.names()
     defaults = default_keywords(env_id, run.agent, algorithm.Settings, run.view)
-    whole = overlaid(defaults, inherited, given)
+    if before or {*names} <= {*run.settings}:  # its core was chosen before, options and all
+        defaults["core_options"] = {}
+    whole = overlaid(defaults, network_of(before, names) if before else {}, given)
     options, settings = whole["core_options"], whole["settings"]
     if core is not None:
         options, settings = settled(core, options, settings)
@@ -83,8 +90,8 @@ def resolve(*layers: RunConfig | Mapping[str, Any]) -> RunConfig:
         _check_rungs(run)
     run = RunConfig(**whole)
     if run.climb is None:
-        usual = issubclass(algorithm.Settings, RolloutSettings) and run.parent is None
-        run = dataclasses.replace(run, climb=usual and not _obstacle(run))
+        fresh = issubclass(algorithm.Settings, RolloutSettings) and run.parent is None
+        run = dataclasses.replace(run, climb=fresh and not _obstacle(run))
     elif run.climb and (obstacle := _obstacle(run)):
         raise ValueError(f"this run cannot climb: {obstacle}")
     tables = {name: dict(getattr(run, name)) for name in _TABLES}
@@ -100,9 +107,9 @@ def resolve(*layers: RunConfig | Mapping[str, Any]) -> RunConfig:
     )
 
 
-def network_of(run: RunConfig) -> dict[str, Any]:
+def network_of(run: RunConfig, known: Collection[str]) -> dict[str, Any]:
     """Keywords with which another run goes on in this one's network, whatever the defaults are."""
-    names = [name for name in (*NETWORK, "base_width") if name in run.settings]
+    names = {*NETWORK, "base_width", "structure"} & {*run.settings} & {*known}
     return {"settings": {name: run.settings[name] for name in names}}
 
 
@@ -110,7 +117,7 @@ def begun_with(record: ModelRecord) -> dict[str, Any]:
     """Keywords that stand for the defaults with which a stored run began."""
     run = record.run
     if not record.other_defaults:
-        return network_of(run)
+        return network_of(run, run.settings)
     core = {} if is_own(run.core) else {"core": run.core}
     return core | {key: getattr(run, key) for key in ("steps", "settings", "core_options")}
 
@@ -183,7 +190,7 @@ def recipe_phases(
     phases, unused = [], {*settings}
     folders = phase_folders(resume, len(written)) if resume else []
     begun = {n: read_config(one) for n, one in enumerate(folders) if (one / CONFIG).exists()}
-    kept = next((network_of(record.run) for record in begun.values()), {})
+    earlier = next((record.run for record in begun.values()), None)
     for number, phase in enumerate(written):
         if str(given.get("core", phase.get("core"))).lower() != str(phase.get("core")).lower():
             phase["core_options"] = {}  # they belong to the recipe's own core
@@ -192,9 +199,13 @@ def recipe_phases(
         if "id" not in phase | given:
             raise ValueError(f"{recipe} names no id; give one")
         own = {name: value for name, value in settings.items() if name in names}
-        former = begun_with(begun[number]) if number in begun else kept
+        former = network_of(earlier or _UNAIDED, names)  # a recipe names its own aids
+        if number in begun:
+            former = begun_with(begun[number])
+        elif "parent" in phase:
+            former = {}
         phases.append(resolve({"climb": False}, former, phase, given, {"settings": own}))
-        kept = network_of(parent.run) if isinstance(parent := phases[0].parent, Parent) else kept
+        earlier = parent.run if isinstance(parent := phases[0].parent, Parent) else earlier
     if unused:
         raise ValueError(f"no phase of this recipe has the setting {min(unused)!r}")
     for name in SHAPE:

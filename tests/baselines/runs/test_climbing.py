@@ -7,7 +7,7 @@ import pytest
 from memenvs.baselines import RunConfig, load_agent, train_run
 from memenvs.baselines.algorithms.ppo import learner
 from memenvs.baselines.benchmark.plans import load_plan
-from memenvs.baselines.runs.resolving import planned_run, resolve
+from memenvs.baselines.runs.resolving import planned_run, recipe_phases, resolve
 from memenvs.cli import main
 from memenvs.engine.setup import Setup, ascent
 from tests.baselines.toys import TINY
@@ -95,3 +95,18 @@ def test_a_run_from_before_the_recipe_goes_on_with_what_it_left_to_the_defaults(
     named = {key: run[key] for key in ("id", "core", "seed", "steps", "dials", "episodes")}
     result = train_run(RunConfig(**named), folder, resume=True, curve=False)
     assert result["run"]["settings"] == run["settings"] | {"ent_decay": 0}
+
+
+def test_a_child_and_a_recipe_keep_their_network_whatever_the_id_s_defaults(tmp_path):
+    small = {"steps": 16, "episodes": 1, "settings": {"n_envs": 2, "n_steps": 8}}
+    plain = small | {"settings": small["settings"] | {"structure": False}}
+    train_run(RunConfig(id="Fetch", core="mingru", **plain), tmp_path / "first", curve=False)
+    child = resolve(RunConfig(id="Fetch", parent=tmp_path / "first", **small))
+    assert (child.core, child.settings["structure"], child.climb) == ("mingru", False, False)
+    (tmp_path / "r.toml").write_text('[[phases]]\nalgo = "imitation"\n[[phases]]\nalgo = "ppo"')
+    assert [run.aids for run in recipe_phases(tmp_path / "r.toml", id="Fetch")] == [["teacher"], []]
+
+
+def test_a_resolved_run_gains_no_tuned_option_of_its_core():
+    run = resolve({"id": "StaleFacts"})
+    assert run.core_options and not resolve(vars(run) | {"core_options": {}}).core_options
