@@ -32,14 +32,15 @@ def test_a_solved_policy_is_undone_unless_drift_is_penalised():
 
 def test_a_fall_counts_only_after_learning():
     def lowest(*rollouts):
-        return lowest_after_learning([{"episodes": n, "score": score} for n, score in rollouts])
+        rows = [{"episodes": n, "score": (2 + score) / 3} for n, score in rollouts]  # on rung 2
+        return lowest_after_learning(rows)
 
     assert lowest((500, 0.1), (0, float("nan")), (600, 1.0), (200, 0.25), (900, 1.0)) == 0.7
     assert lowest((2000, 0.95 - 1e-6)) is None and lowest((499, 1.0)) is None
 
 
 def test_a_run_is_measured_and_not_trained_twice(tmp_path, monkeypatch):
-    monkeypatch.setattr(reliability, "STUDY", [({"id": "memenvs/MemoryChain-Easy-v0"}, 1)])
+    monkeypatch.setattr(reliability, "SEEDS", {"lstm": 1})
     monkeypatch.setattr(published, "RESULTS", tmp_path)
     reliability.measure(tmp_path / "runs")
     reliability.measure(tmp_path / "again")

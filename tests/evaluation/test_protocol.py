@@ -28,7 +28,7 @@ def test_the_score_is_that_of_the_fixed_episodes_and_is_stored(tmp_path):
     assert found.score == found.success_rate == (cues[:, 0] > 0).mean()
     assert found.mean_length == 4 and found.greedy_score is None
     stored = json.loads((tmp_path / "result.json").read_text())
-    assert stored["format_version"] == 2 and stored["score"] == found.score
+    assert stored["format_version"] == 3 and stored["score"] == found.score
     assert (stored["agent"], stored["id"], stored["dials"]["length"]) == ("AlwaysOne", ID, 3)
     with pytest.raises(FileExistsError):
         memenvs.evaluate(AlwaysOne(), ID, tmp_path)

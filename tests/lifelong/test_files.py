@@ -24,7 +24,7 @@ def test_a_life_reads_back_even_as_windows_saves_it(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 3}, "upgrade memenvs"),
+        ({"format_version": 99}, "upgrade memenvs"),
         ({"scores": [[0, 0, 0]]}, "scores must be 4 rows of 3"),
         ({"suite": {}}, r"missing required field `name` - at `\$.suite`"),
         ({"metrics": {"libero_fwt": "high"}}, r"got `str` - at `\$.metrics"),

@@ -1,4 +1,5 @@
-from memenvs.baselines.benchmark import stored_runs
+from memenvs.baselines.benchmark import read_runs
+from memenvs.baselines.reference.shipped import pretrained_folder
 from memenvs.baselines.results.anchors import anchors
 from memenvs.baselines.results.records import task_of
 from tests.contract.support import over
@@ -16,7 +17,5 @@ def test_cheap_memories_close_little_of_the_gap(env_id):
 
 @over(EASY)
 def test_every_published_lstm_learns_easy_within_five_cpu_minutes(env_id):
-    runs = [run for run in stored_runs("defaults-v1") if (run.id, run.agent) == (env_id, "lstm")]
-    assert runs
-    for run in runs:
-        assert anchors(task_of(run)).scale(run.score) >= 0.75 and run.cpu_seconds <= 300
+    (run,) = read_runs(pretrained_folder(env_id, "lstm"))
+    assert anchors(task_of(run)).scale(run.score) >= 0.75 and run.cpu_seconds <= 300

@@ -23,7 +23,7 @@ def test_a_released_run_opens_whole_and_costs_nothing(server, tmp_path):
     report = server.chat(out=folder, **AS_STORED)
     assert report.complete and report.score == before["score"] and not server.requests
     assert result(folder)["dials"].items() >= before.pop("dials").items()  # dials may be added
-    assert result(folder).items() >= (before | {"format_version": 2}).items()
+    assert result(folder).items() >= (before | {"format_version": 3}).items()
     assert result(folder)["settings"]["reply_tokens"] is None  # it was not recorded
 
 

@@ -119,7 +119,7 @@ def test_rows_are_logged_when_a_callback_asks(tmp_path):
     columns = ("time/total_timesteps", "rollout/ep_len_mean", "train/n_updates")
     assert [[row[name] for name in columns] for row in rows] == [
         ["20", "", ""],
-        ["40", "9.0", "2"],
+        ["40", "9.0", str(model.n_epochs)],
         ["60", "9.0", ""],
     ]
 

@@ -59,6 +59,7 @@ def test_drift_is_opposed_where_ppo_sees_nothing():
 
 def test_the_former_settings_give_the_released_update():
     fast = TINY | OWN_NETWORK | {"seed": 0, "learning_rate": 0.2, "n_epochs": 4}
+    fast |= {"ent_coef": 0.003, "gae_lambda": 0.8, "normalize_advantage": False}  # as released
     former, today, by_hand = (MemoryPPO(MAZE, **fast | own) for own in (FIRST_PPO, {}, {}))
     rollout, weights = collect(by_hand), list(by_hand.policy.parameters())
     adam = torch.optim.Adam(weights, 0.2, betas=(0.9, 0.99), eps=1e-5)
