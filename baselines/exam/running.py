@@ -23,6 +23,7 @@ from memenvs.baselines.report.profile_tables import printed_tables
 from memenvs.baselines.report.writing import REPORT, compared, write_report
 from memenvs.baselines.results.folders import read_run
 from memenvs.baselines.results.published import stored_on, with_names
+from memenvs.baselines.results.records import task_of
 from memenvs.registry import is_task
 from memenvs.support.checks import checked_integer, suggestion
 from memenvs.support.files import PathLike
@@ -198,11 +199,17 @@ def _rival_names(given: Sequence[str]) -> list[str]:
 
 def _with_rivals(own: Sequence[Cell], rivals: Sequence[Cell]) -> list[Cell]:
     """These cells, and those of the rivals that are not stored with the same budget and width."""
+    tasks = {cell.task for cell in rivals}
+    finals = {
+        (name, task_of(run), run.label, run.budget, run.settings["hidden_size"])
+        for name in {cell.beside for cell in rivals}
+        for run in stored_on(name, tasks).runs
+        if not run.tuning
+    }
 
     def is_stored(cell: Cell) -> bool:
-        wanted = cell.config.agent, cell.config.steps, cell.config.settings["hidden_size"]
-        finals = (run for run in stored_on(cell.beside, [cell.task]).runs if not run.tuning)
-        return any((r.label, r.budget, r.settings["hidden_size"]) == wanted for r in finals)
+        run = cell.config
+        return (cell.beside, cell.task, run.agent, run.steps, run.settings["hidden_size"]) in finals
 
     stored = [cell for cell in rivals if is_stored(cell)]
     taken = {cell.folder for cell in (*own, *stored)}

@@ -74,15 +74,16 @@ def _heights(found: Comparison) -> Table:
     unequal = [{a for a in own if found.entry(task, a).unequal} for task, own in ladders.items()]
     agents.sort(key=lambda a: -columns[-1][a].value if a in columns[-1] else 1)
 
-    def cell(agent: str, column: dict[str, Bootstrap], marked: set[str]) -> str:
+    def cell(agent: str, column: dict[str, Bootstrap], best: set[str], marked: set[str]) -> str:
         if agent not in column:
             return ABSENT
         value, ends = column[agent].summary
         text = number(value) + (f" ({number(ends[0])} to {number(ends[1])})" if ends else "")
-        return bold_if(agent in leaders(column), text + " †" * (agent in marked))
+        return bold_if(agent in best, text + " †" * (agent in marked))
 
     marks = [*unequal, set().union(*unequal)]
-    rows = [[a, *(cell(a, *pair) for pair in zip(columns, marks, strict=False))] for a in agents]
+    shown = [*zip(columns, map(leaders, columns), marks, strict=False)]
+    rows = [[agent, *(cell(agent, *column) for column in shown)] for agent in agents]
     runs = [run for own in ladders.values() for seeds in own.values() for run in seeds]
     caption = (
         "The mean over a ladder's rungs of the scaled score, where the memoryless policy is 0 and "

@@ -110,7 +110,7 @@ def test_the_policy_plays_as_its_model_does_with_masks():
 
 
 def test_rows_are_logged_when_a_callback_asks(tmp_path):
-    model = new()
+    model = new(n_epochs=2)
     model.set_logger(configure(str(tmp_path), ["csv"]))
     model.learn(64, callbacks.LogEveryNTimesteps(20), log_interval=None)
     model.logger.close()
@@ -119,7 +119,7 @@ def test_rows_are_logged_when_a_callback_asks(tmp_path):
     columns = ("time/total_timesteps", "rollout/ep_len_mean", "train/n_updates")
     assert [[row[name] for name in columns] for row in rows] == [
         ["20", "", ""],
-        ["40", "9.0", str(model.n_epochs)],
+        ["40", "9.0", "2"],
         ["60", "9.0", ""],
     ]
 
