@@ -44,12 +44,14 @@ _TASKS = {
     "knapsack": {"OpaqueKnapsack": [""]},  # the package itself
     "multiagent": {"LifelongPathfinding": ["lifelong_pathfinding"], "CueRelay": ["cue_relay"]},
     "probes": {
-        "Distraction": ["distraction"],
-        "KeyedRecall": ["keyed_recall"],
-        "Overwrite": ["overwrite"],
-        "ShellGame": ["shell_game"],
-        "SelectiveCopy": ["selective_copy"],
-        "Tally": ["tally"],
+        "Distraction": ["distraction", "distraction_v1"],
+        "KeyedRecall": ["keyed_recall", "keyed_recall_v1"],
+        "SplitRecall": ["split_recall"],
+        "Overwrite": ["overwrite", "overwrite_v1"],
+        "ShellGame": ["shell_game", "shell_game_v1"],
+        "Cycles": ["cycles"],
+        "SelectiveCopy": ["selective_copy", "selective_copy_v1"],
+        "Tally": ["tally", "tally_v1"],
     },
 }
 # Task name -> for each version of its ladder, from 0 up, the version of the task that declares it.

@@ -54,11 +54,13 @@ CLIPS = {
     "OpaqueKnapsack": Clip(per_second=2),
     "LifelongPathfinding": Clip(steps=60, per_second=4),
     "CueRelay": Clip(steps=80),
-    "Distraction": Clip(steps=34),
+    "Distraction": Clip(steps=18),
     "KeyedRecall": Clip(per_second=1.5),
-    "Overwrite": Clip(steps=32, per_second=1.5),
+    "SplitRecall": Clip(steps=20, per_second=1.5),
+    "Overwrite": Clip(steps=14, per_second=1.5, skipped=40),
     "ShellGame": Clip(per_second=READING),
-    "SelectiveCopy": Clip(per_second=2),
+    "Cycles": Clip(per_second=READING),
+    "SelectiveCopy": Clip(steps=14, per_second=2, skipped=18),
     "Tally": Clip(per_second=2),
 }
 # For each task of the overview, what makes a telling moment of its state.
@@ -88,7 +90,8 @@ def cast(name: str) -> tuple[str, bool]:
     for env_id in (*registry.newer_versions(first), first):
         if (AGENTS / env_id.removeprefix("memenvs/")).exists():
             return env_id, True
-    return first, False
+    is_probe = registry.entry(first).family == "probe"  # the exam has its newest version
+    return registry.resolve(name) if is_probe else first, False
 
 
 def clip(name: str) -> bytes:

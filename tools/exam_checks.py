@@ -1,102 +1,181 @@
-"""Two checks of the published exam: what moves with a larger budget, and what the exam predicts."""
+"""Checks of the published exam: its room, its steadiness, the literature, and what it predicts."""
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from statistics import fmean
+from typing import Any, NamedTuple
 
+import numpy as np
 from scipy.stats import spearmanr
 
-from memenvs.baselines.benchmark.cells import Cell
-from memenvs.baselines.benchmark.plans import load_plan
-from memenvs.baselines.exam.running import lengthened, longer_name
-from memenvs.baselines.report.markup import ABSENT, Table, mean_and_error, number
-from memenvs.baselines.report.profile import Profile
-from memenvs.baselines.results.records import Run, task_of
+from memenvs import registry
+from memenvs.baselines.report.profile import PASS, Outcome, Profile, capacity
+from memenvs.baselines.results.records import Run
+from tools.exam_plans import COUNTED_TO, EXAMPLE, SIZED_PROBE, STATE_SIZES
+from tools.parts import table
 
-LONGER, LARGE = "exam-longer", "exam-large-tasks"  # their stored names
-LONGER_CORES = ("lstm", "transformer", "mamba2")
-LONGER_SEEDS = (0, 1, 2)
-LARGE_PLAN = Path(__file__).with_name("exam_large_tasks.toml")
-
-
-def longer_cells(cells: Sequence[Cell], usual: Profile) -> Iterator[Cell]:
-    """The exam's cells with four times the budget, where the usual one stops below the top rung."""
-    names = {probe.id: probe.name for probe in usual.probes}
-    for cell in cells:
-        found = usual.outcomes.get(cell.config.agent, {}).get(names.get(cell.config.id, ""))
-        if cell.config.agent in LONGER_CORES and found and found.capacity < found.rungs[-1]:
-            assert found.learning_rate is not None
-            yield lengthened(dataclasses.replace(cell, seeds=LONGER_SEEDS), found.learning_rate)
+FAMILIES = {
+    "nonlinear": ("lstm", "gru"),
+    "attention": ("transformer", "gtrxl", "hcam"),
+    "fixed decay": ("s5", "ffm"),
+    "gated diagonal": ("mingru", EXAMPLE),
+    "matrix": ("mamba2", "shm"),
+    "delta rule": ("deltanet",),
+}
+LOST = 0.25  # of mean scaled score, below the median seed's
+# The probe that should predict each task. These were named before any core had climbed them.
+PREDICTORS = {"EndlessTMaze": "Distraction", "ColorCubes": "Overwrite", "StaleFacts": "SplitRecall"}
+PREDICTORS |= {"TreasureHunt": "ShellGame", "Cooking": "KeyedRecall"}
+PREDICTORS |= {"OpaqueKnapsack": "KeyedRecall"}
 
 
-def large_cells() -> list[Cell]:
-    return load_plan(str(LARGE_PLAN))
+class Claim(NamedTuple):
+    text: str
+    source: str
+    found: str
+    holds: bool
 
 
-def longer_table(usual: Profile, longer: Profile) -> Table:
-    rows = []
-    for core in LONGER_CORES:
-        for probe, after in longer.outcomes.get(longer_name(core), {}).items():
-            before = usual.outcomes[core][probe]
-            moved = "same" if after.capacity == before.capacity else str(after.capacity)
-            means = number(before.mean_score), number(after.mean_score)
-            rows.append([core, probe, str(before.capacity), moved, *means])
-    header = ["Core", "Probe", "Capacity", "4 times as long", "Mean score", "4 times as long"]
-    caption = f"The longer runs have {len(LONGER_SEEDS)} seeds, and the rate that the grid chose."
-    return Table("", "", caption, header, rows)
+def results(found: Profile) -> list[tuple[str, str, Outcome]]:
+    """Core, probe and outcome, for the cores that have a memory."""
+    cores = (core for core in found.outcomes if core != "mlp")
+    return [(core, *pair) for core in cores for pair in found.outcomes[core].items()]
 
 
-def large_scores(runs: Sequence[Run]) -> dict[str, dict[str, list[float]]]:
-    """[task][core][seed]"""
-    scores: dict[str, dict[str, list[float]]] = {}
-    for run in runs:
-        if not run.tuning:
-            scores.setdefault(task_of(run).label, {}).setdefault(run.agent, []).append(run.score)
-    return scores
+def top_rungs(found: Profile) -> dict[str, int]:
+    tops = {probe: one.rungs[-1] for _, probe, one in results(found)}
+    return {probe.name: tops[probe.name] for probe in found.probes}
 
 
-def exam_scores(usual: Profile) -> dict[str, dict[str, float]]:
-    """[probe][core], and first the mean over the probes, for the cores that took them all."""
-    whole = {core: own for core, own in usual.outcomes.items() if len(own) == len(usual.probes)}
-    means = {core: fmean(one.mean_score for one in own.values()) for core, own in whole.items()}
-    return {"Whole exam": means} | {
-        probe.name: {core: own[probe.name].mean_score for core, own in whole.items()}
-        for probe in usual.probes
+def topped(found: Profile) -> list[str]:
+    """A core's name for each ladder whose top rung it reaches."""
+    return [core for core, _, one in results(found) if one.capacity == one.rungs[-1]]
+
+
+def separation(found: Profile, probe: str) -> float:
+    """How many times the best family's capacity is the worst's. 0 counts as half the first rung."""
+    reached = {c: one.capacity or one.rungs[0] / 2 for c, p, one in results(found) if p == probe}
+    owns = ([reached[core] for core in cores if core in reached] for cores in FAMILIES.values())
+    best = [max(own) for own in owns if own]
+    return max(best) / min(best)
+
+
+def lost_seeds(one: Outcome) -> int:
+    means = np.mean(one.scores, axis=1)
+    return int((means < np.median(means) - LOST).sum())
+
+
+def strays(one: Outcome) -> list[bool]:
+    """For each seed, whether its capacity is over a rung from that of the other seeds' median."""
+    scores, places = np.array(one.scores), range(1, len(one.rungs) + 1)
+    others = [np.median(np.delete(scores, seed, 0), axis=0) for seed in range(len(scores))]
+    moved = abs(capacity(scores, places) - capacity(np.array(others), places))
+    return [bool(rungs > 1) for rungs in moved]
+
+
+def room_table(found: Profile) -> str:
+    every, tops = results(found), topped(found)
+    moved = [stray for *_, one in every for stray in strays(one)]
+    lost = [f"`{core}` on {probe}" for core, probe, one in every if lost_seeds(one)]
+    least = min(separation(found, probe.name) for probe in found.probes)
+    rows = [
+        ("Results on a top rung", "A quarter at most", f"{len(tops)} of {len(every)}"),
+        ("Ladders that one core tops", "Half at most", max(map(tops.count, tops), default=0)),
+        ("Best family over worst, on every probe", "4 times", f"{least:g} times or more"),
+        (f"A seed {LOST} below the median", "None", ", ".join(lost) or "None"),
+        (
+            "Seeds over a rung from the other four",
+            "A tenth at most",
+            f"{sum(moved)} of {len(moved)}",
+        ),
+    ]
+    return table(("Check", "Aim", "Found"), rows)
+
+
+def claims(found: Profile, sized: Profile, ablated: Sequence[Profile]) -> Iterator[Claim]:
+    """These were written down before the runs were made."""
+    own = found.outcomes
+    other = {
+        name: next(iter(one.outcomes[name].values())) for one in ablated for name in one.outcomes
     }
 
-
-def large_table(usual: Profile, runs: Sequence[Run]) -> Table:
-    scores = large_scores(runs)
-    rows = [
-        [core, number(mean), *(mean_and_error(on[core]) for on in scores.values())]
-        for core, mean in exam_scores(usual)["Whole exam"].items()
-        if all(core in on for on in scores.values())
-    ]
-    caption = "The exam's mean scaled score, and the score on each large task."
-    return Table("", "", caption, ["Core", "Exam", *scores], rows)
-
-
-def agreement_table(usual: Profile, runs: Sequence[Run]) -> Table:
-    """`mlp` is left out: it is last everywhere, which would flatter the agreement."""
-    scores = large_scores(runs)
-
-    def agreement(exam: dict[str, float], task: dict[str, list[float]]) -> str:
-        cores = [core for core in exam if core in task and core != "mlp"]
-        predicted = [round(exam[core], 2) for core in cores]  # a finer order is noise
-        if len(set(predicted)) < 2:
-            return ABSENT
-        found = spearmanr(predicted, [fmean(task[core]) for core in cores])
-        return number(found.statistic) + " *" * bool(found.pvalue < 0.05)
-
-    rows = [
-        [name, *(agreement(exam, task) for task in scores.values())]
-        for name, exam in exam_scores(usual).items()
-    ]
-    caption = (
-        "Spearman's rank correlation over the cores that have memory: 1 is the same order, and 0 "
-        "no relation. A star marks p < 0.05, with no correction for the number of cells."
+    deep, flat = own["transformer"]["SplitRecall"], other["transformer-1-layer"]
+    yield Claim(
+        "Attention solves split recall with two layers, and not with one.",
+        "[Zoology](https://arxiv.org/abs/2312.04927)",
+        f"{deep.capacity} pairs with two, and {flat.capacity} with one",
+        deep.capacity == deep.rungs[-1] > 4 * flat.capacity,
     )
-    return Table("", "", caption, ["Ranked by", *scores], rows)
+    recall = [(name, one[SIZED_PROBE]) for name, one in sized.outcomes.items()]
+    recall.sort(key=lambda pair: pair[1].state_size or 0)
+    rising = {
+        core: means
+        for core in STATE_SIZES
+        if len(means := [one.mean_score for n, one in recall if n.split("-")[0] == core]) == 3
+    }
+    yield Claim(
+        "Recall grows with the size of a recurrent state.",
+        "[Based](https://arxiv.org/abs/2402.18668)",
+        "Mean scores by size: "
+        + "; ".join(f"`{c}` {', '.join(f'{m:.2f}' for m in means)}" for c, means in rising.items()),
+        bool(rising) and all(means == sorted(means) for means in rising.values()),
+    )
+    chooses, fixed = own["mamba2"]["SelectiveCopy"], own["s5"]["SelectiveCopy"]
+    yield Claim(
+        "A selective state space model copies marked items better than a time-invariant one.",
+        "[Mamba](https://arxiv.org/abs/2312.00752)",
+        f"Mean scores: `mamba2` {chooses.mean_score:.2f}, and `s5` {fixed.mean_score:.2f}",
+        np.mean(chooses.scores, axis=1).min() > np.mean(fixed.scores, axis=1).max(),
+    )
+    both, positive = own["deltanet"]["ShellGame"], other["deltanet-positive"]
+    yield Claim(
+        "The delta rule follows swaps only with negative eigenvalues.",
+        "[Grazzi and others](https://arxiv.org/abs/2411.12537)",
+        f"{both.capacity} swaps with them, and {positive.capacity} without",
+        both.capacity == both.rungs[-1] >= 4 * positive.capacity,
+    )
+    lstm, gru = (other[f"{core}-short"].extrapolation or 0 for core in ("lstm", "gru"))
+    yield Claim(
+        "An LSTM counts beyond its training lengths, and a GRU does not.",
+        "[Weiss and others](https://arxiv.org/abs/1805.04908)",
+        f"At {2 * COUNTED_TO} moves after {COUNTED_TO}: `lstm` {lstm:.2f}, and `gru` {gru:.2f}",
+        lstm >= PASS > gru,
+    )
+
+
+def literature_table(found: Profile, sized: Profile, ablated: Sequence[Profile]) -> str:
+    rows = [(*claim[:3], "Yes" if claim.holds else "No") for claim in claims(found, sized, ablated)]
+    return table(("Claim", "Source", "Here", "Agrees"), rows)
+
+
+def rank_agreement(one: Sequence[float], other: Sequence[float]) -> str:
+    """Spearman's correlation, with a 95% interval after Bonett and Wright (2000)."""
+    if len(one) < 4 or len({*one}) < 2 or len({*other}) < 2:
+        return "too few ranks"
+    found = float(spearmanr(one, other).statistic)
+    margin = 1.96 * ((1 + found**2 / 2) / (len(one) - 3)) ** 0.5
+    low, high = np.tanh(np.arctanh(np.clip(found, -0.999, 0.999)) + np.array([-margin, margin]))
+    return f"{found:z.2f} ({low:z.2f} to {high:z.2f})"
+
+
+def agreement_table(found: Profile, climbs: Sequence[Run], again: Sequence[Run]) -> str:
+    """`mlp` is left out: it is last everywhere, which would flatter the agreement."""
+
+    def on(task: str, runs: Sequence[Run]) -> dict[str, list[Run]]:
+        own = [r for r in runs if registry.entry(r.id).name == task and not r.tuning]
+        return {r.agent: [o for o in own if o.agent == r.agent] for r in own if r.agent != "mlp"}
+
+    def agreement(predicted: dict[str, Any], runs: dict[str, list[Run]]) -> str:
+        cores = [core for core in runs if core in predicted]
+        heights = [fmean(run.score for run in runs[core]) for core in cores]
+        return rank_agreement([predicted[core] for core in cores], heights)
+
+    rows = []
+    for task, probe in PREDICTORS.items():
+        runs = on(task, climbs)
+        probed = {core: round(one.mean_score, 2) for core, p, one in results(found) if p == probe}
+        sizes = {core: own[0].parameters for core, own in runs.items()}
+        fresh = {core: fmean(run.score for run in own) for core, own in on(task, again).items()}
+        rows.append((task, probe, *(agreement(one, runs) for one in (probed, sizes, fresh))))
+    return table(("Task", "Probe", "By that probe", "By parameters", "By three other seeds"), rows)

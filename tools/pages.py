@@ -171,12 +171,12 @@ def source_list() -> str:
 def probe_table() -> str:
     rows = [
         (
-            f"[{name}](tasks/{name}.md)",
+            f"[{default.task.name}](tasks/{name}.md)",
             _one_line(sections(default.task)["Question"]),
             f"`{ladder.dial}`, {ladder.rungs[0]} to {ladder.rungs[-1]}",
         )
         for name, (_, default, _) in tasks().items()
-        if default.task.family == "probe" and (ladder := default.task.ladder)
+        if default.id in memenvs.ids("probe", latest=True) and (ladder := default.task.ladder)
     ]
     return table(("Probe", "Question", "Ladder"), rows)
 

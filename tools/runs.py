@@ -36,6 +36,8 @@ def runs_of(cell: Cell, runs: Sequence[Run]) -> list[Run]:
         return [run for config in configs.values() if (run := run_of(config, runs))]
 
     grid = found(cell.tuning_runs())
+    if wider := cell.grown(grid):
+        return runs_of(wider, runs)
     if cell.tuning_runs() and not grid:
         return []
     finals = found(cell.final_runs(cell.best_rate(grid) if grid else cell.learning_rates[0]))

@@ -96,7 +96,7 @@ class Imitation(Algorithm):
                 losses += self._study(part.lessons, chosen, None if epoch else part.logits)
         for _, questions, logits in gathered:
             if questions is not None and logits is not None:
-                self.episodes.append(questions.outcomes(logits.argmax(-1)))
+                self.episodes.append(questions.outcomes(questions.likeliest(logits)))
         loss = sum(losses) / max(1, self._usual * len(groups) * settings.n_epochs)
         return {"loss": loss, "learning_rate": self.learning_rate}
 
@@ -105,7 +105,7 @@ class Imitation(Algorithm):
         shortest = min(self._tasks[other].setup.time_limit for other in self.due)
         count = max(1, round(settings.n_envs * shortest / env.setup.time_limit))
         reveal = self._readers[index] if self._hidden else None
-        ahead = asks_ahead(env.setup, env.view.name) and not self.policy.hears
+        ahead = asks_ahead(env.setup, env.view.name, self.config.masks) and not self.policy.hears
         if reveal or settings.teacher != "solver" or not ahead:
             own = round(settings.own_share * count)
             lessons, played = solver_lessons(
@@ -124,7 +124,7 @@ class Imitation(Algorithm):
         asked = Questions(env.setup, seeds)
         answers = asked.answers
         lessons = Lessons(
-            asked.observations, None, answers[..., None], answers != NOT_ASKED, asked.lengths
+            asked.observations, asked.masks, answers[..., None], answers != NOT_ASKED, asked.lengths
         )
         return _Round(lessons, asked, np.zeros((*answers.shape, self.policy.distribution.size)))
 

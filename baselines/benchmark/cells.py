@@ -17,7 +17,7 @@ from memenvs.baselines.results.records import Planned, Run, TaskKey
 from memenvs.support.guard import differences
 
 NEAR_TIE = 0.01  # of score
-GRID = ("learning_rates", "tuning_seeds", "tuning_share")
+GRID = ("learning_rates", "tuning_seeds", "tuning_share", "growth")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Cell:
     beside: str | None = None  # the stored results that hold its rivals
     # The values that its plan leaves to the defaults. Its folder goes on with them.
     defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
+    # Rates that the grid may gain past an end that wins. With a number, the choice is a wary one.
+    growth: int | None = None
 
     def __post_init__(self) -> None:
         if len(self.learning_rates) > 1 and (both := set(self.seeds) & set(self.tuning_seeds)):
@@ -86,18 +88,40 @@ class Cell:
     def best_rate(self, grid: Sequence[Run]) -> float:
         """The rate with the best mean tuning score; of near ties, the one that learnt soonest.
 
-        A rate that lacks a seed has diverged, and is not chosen.
+        A wary choice goes by each rate's worst seed, and gives a near tie to the lower rate. A rate
+        that lacks a seed has diverged, and is not chosen.
         """
-        scores, areas = {}, {}
-        for rate in self.learning_rates:
-            runs = [run for run in grid if run.settings["learning_rate"] == rate]
-            if len(runs) == len(self.tuning_seeds):
-                scores[rate] = fmean(map(merit, runs))
-                areas[rate] = fmean([score for run in runs for _, score in run.curve] or [0])
-        if not scores:
+        if not (close := self._leading_rates(grid)):
             raise ValueError("training diverged at every learning rate")
-        close = [rate for rate in scores if scores[rate] >= max(scores.values()) - NEAR_TIE]
-        return max(close, key=areas.__getitem__)
+        if self.growth is not None:
+            return min(close)
+        curves = {rate: [s for run in runs for _, s in run.curve] for rate, runs in close.items()}
+        return max(curves, key=lambda rate: fmean(curves[rate] or [0]))
+
+    def grown(self, grid: Sequence[Run]) -> Cell | None:
+        """The cell with one more rate, if one end of its grid wins outright and it may grow."""
+        rates = self.learning_rates
+        if not self.growth or len(rates) < 2:
+            return None
+        best = [*self._leading_rates(grid)] or [rates[0]]  # which is nearest, if all diverged
+        if best not in ([rates[0]], [rates[-1]]):
+            return None
+        ratio = rates[1] / rates[0] if best[0] == rates[-1] else rates[0] / rates[1]
+        wider = tuple(sorted((*rates, float(f"{best[0] * ratio:.4g}"))))
+        return dataclasses.replace(self, learning_rates=wider, growth=self.growth - 1)
+
+    def _leading_rates(self, grid: Sequence[Run]) -> dict[float, list[Run]]:
+        runs = {
+            rate: [run for run in grid if run.settings["learning_rate"] == rate]
+            for rate in self.learning_rates
+        }
+        judged = fmean if self.growth is None else min
+        scores = {
+            rate: judged([*map(merit, own)])
+            for rate, own in runs.items()
+            if len(own) == len(self.tuning_seeds)
+        }
+        return {r: runs[r] for r in scores if scores[r] >= max(scores.values()) - NEAR_TIE}
 
     def _at(self, rate: float, seed: int) -> RunConfig:
         settings = {**self.config.settings, "learning_rate": rate}

@@ -66,6 +66,8 @@ class _Plan:
         scheduler, say, slots = self.scheduler, self.scheduler.say, self.scheduler.pool.slots()
         total = sum(len(cell.all_runs()) for cell in self.cells)
         say(f"Runs in {self.out}: {total}, of which {len(self.grids)} choose learning rates.")
+        if any(cell.growth for cell in self.cells):
+            say("A grid gains a rate when one of its ends wins, which adds about a tenth.")
         if note:
             say(note)
         say("Timing a few rollouts." if slots else "Waiting for workers.")
@@ -120,14 +122,26 @@ class _Plan:
         try:
             if self._unfinished(grid):
                 raise ValueError("a tuning run failed")
-            finished = [self.out / run for run in grid if (self.out / run / RESULT_FILE).exists()]
-            return self._jobs(
-                cell.final_runs(cell.best_rate([*map(read_run, finished)]) if grid else rate)
-            )
+            finished = [
+                read_run(self.out / r) for r in grid if (self.out / r / RESULT_FILE).exists()
+            ]
+            if wider := cell.grown(finished):
+                return self._grow(wider)
+            return self._jobs(cell.final_runs(cell.best_rate(finished) if grid else rate))
         except ValueError as error:
             for run in self._unfinished(cell.final_runs(rate)):
                 self.scheduler.fail(run, f"not started: {error}")
             return []
+
+    def _grow(self, wider: Cell) -> list[Job]:
+        grid, shares = wider.tuning_runs(), self.scheduler.shares
+        self.grids |= dict.fromkeys(grid, wider)
+        like = next((shares[run] for run in wider.all_runs() if run in shares), None)
+        if like is not None:
+            steps = {run: config.steps or 0 for run, config in self._unfinished(grid).items()}
+            added = {run: Share(like.weight, 0, last) for run, last in steps.items()}
+            self.scheduler.shares = {**shares, **added}
+        return self._jobs(grid) or self._finals(wider)
 
     def _jobs(self, runs: Mapping[Path, RunConfig]) -> list[Job]:
         return [run_job(config, run) for run, config in self._unfinished(runs).items()]

@@ -16,7 +16,7 @@ MEMORY_PPO, IMITATION, RECURRENT_PPO = "memory-ppo", "imitation", "sb3-recurrent
 STOCK = ("sb3-ppo", RECURRENT_PPO)  # these have their own networks, and take no core
 SHARED, OWN = "shared", "own"  # blocks
 MAX_LAYERS = 32
-NETWORK = ("layers", "block", "convolution", "previous_action")  # settings around any core
+NETWORK = ("layers", "block", "convolution", "previous_action", "leak")  # around any core
 # The network of the published probes, lives and plans, which stand beside a user's.
 OWN_NETWORK: dict[str, Any] = {"block": OWN, "previous_action": False, "base_width": None}
 SHAPE = ("hidden_size", *NETWORK, "structure", "object_size")  # all that shape a network
@@ -39,6 +39,7 @@ class Settings:
         0, "Above 0, the block has a convolution over this many steps.", low=0, high=16
     )
     previous_action: bool = dial(True, "Tell the network its last action, if its core has a state.")
+    leak: float = dial(0.0, "The slope of the head's ReLU below 0.", low=0.0, high=0.5)
     n_envs: int = dial(128, "Environments that run side by side.", low=1, high=MAX_ENVS)
     learning_rate: float = dial(3e-3, "Adam's step size.", low=0.0, high=10.0)
     base_width: int | None = dial(
@@ -76,8 +77,8 @@ class Settings:
         return cls(**values)
 
     def values(self) -> dict[str, Any]:
-        """The inverse of `make`."""
-        return {name: getattr(self, name) for name in self.names()}
+        """The inverse of `make`. A record that names no `leak` has none."""
+        return {name: getattr(self, name) for name in self.names() if name != "leak" or self.leak}
 
     def decay(self, remaining: float) -> float:
         """The factor on the learning rate when this share of training remains."""

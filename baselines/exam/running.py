@@ -13,15 +13,15 @@ from memenvs.baselines.benchmark.cells import Cell
 from memenvs.baselines.benchmark.tuning import run_cells
 from memenvs.baselines.benchmark.variants import Core, Entrant, agents, located
 from memenvs.baselines.config.settings import IMITATION, MEMORY_PPO
-from memenvs.baselines.exam.syllabus import PROBES, TASKS, Sitting, probe_cells, task_cells
+from memenvs.baselines.exam.syllabus import TASKS, Sitting, probe_cells, task_cells
 from memenvs.baselines.networks.cores.catalogue import CORES
 from memenvs.baselines.networks.cores.checks import inspect_core
 from memenvs.baselines.report import heights
 from memenvs.baselines.report.markup import Table
-from memenvs.baselines.report.profile import Profile
+from memenvs.baselines.report.profile import EXAM_VERSION, EXAMS, Profile, exam_version
 from memenvs.baselines.report.profile_tables import printed_tables
 from memenvs.baselines.report.writing import REPORT, compared, write_report
-from memenvs.baselines.results.folders import read_run
+from memenvs.baselines.results.folders import PLAN_FILE, read_run
 from memenvs.baselines.results.published import stored_on, with_names
 from memenvs.baselines.results.records import task_of
 from memenvs.registry import is_task
@@ -98,7 +98,7 @@ def run_exam(
         core_options: Keywords of the core. `hidden_size` and the block's may be among them.
         variants: For each name, options with which the core is examined as well.
         match_parameters: A count or a built-in core, whose size each network is given.
-        layers: Stack every core this often, in the shared block.
+        layers: Blocks of every core. The probes have two unless given, and the tasks one.
         probes: Only these probes, or ids of your own tasks that declare a ladder.
         tasks: Only these tasks, or any others that have a ladder to climb.
         dials: Turned on each task that has them. A probe's own dial gives its top rung.
@@ -118,7 +118,10 @@ def run_exam(
     climbing = part == "tasks"
     if (probes if climbing else tasks) is not None:
         raise ValueError("probes and tasks are two parts of the exam; name only this part's")
-    names = _listed(tasks if climbing else probes, [*TASKS] if climbing else PROBES)
+    folder = Path(out)
+    begun = [] if climbing else _ids_in(folder)
+    version = exam_version(begun) or EXAM_VERSION
+    names = _listed(tasks if climbing else probes, [*(TASKS if climbing else EXAMS[version])])
     if not (cores := _listed(core)) or not names:
         raise ValueError("an exam needs a core, and a probe or a task")
     sitting = Sitting(
@@ -128,11 +131,15 @@ def run_exam(
         layers=layers,
         dials=dials or {},
         match_parameters=match_parameters,
+        version=version,
         say=print if verbose or estimate else lambda text: None,
     )
-    plan, folder = task_cells if climbing else probe_cells, Path(out)
+    plan = task_cells if climbing else probe_cells
     chosen = agents(cores, core_options, variants)
     cells = plan(chosen, names, sitting)
+    exam_version([*begun, *(cell.config.id for cell in cells)])
+    if version != EXAM_VERSION:
+        sitting.say(f"This folder goes on with version {version} of the exam. A new one would not.")
     for cell in cells[:: len(cells) // len(chosen)]:
         _check(cell)
     if rivals is not None:
@@ -166,7 +173,11 @@ def run_exam(
         tables = printed_tables(profile) if profile and not climbing else []
         tables += heights.height_tables(found) if climbing else []
         exam = Exam(profile, failures, file, heights.heights(found), tables)
-        probed = profile.as_json() if profile else {"algo": None, "capacities": {}, "probes": []}
+        probed = (
+            profile.as_json()
+            if profile
+            else {"algo": None, "exam_version": None, "capacities": {}, "probes": []}
+        )
         write_stored("exam", file, probed | {"moved": exam.moved, "heights": exam.heights})
         write_report(found, folder / REPORT)
     return exam
@@ -182,7 +193,12 @@ def lengthened(cell: Cell, rate: float) -> Cell:
     config = cell.config
     name, steps = longer_name(config.name or config.agent), LONGER * (config.steps or 0)
     longer = dataclasses.replace(config, name=name, steps=steps)
-    return dataclasses.replace(cell, config=longer, learning_rates=(rate,))
+    return dataclasses.replace(cell, config=longer, learning_rates=(rate,), growth=None)
+
+
+def _ids_in(folder: Path) -> list[str]:
+    plans = (read_stored("ledger", path) for path in folder.glob(f"*/*/{PLAN_FILE}"))
+    return [plan["config"]["id"] for plan in plans]
 
 
 def _listed(given: Any, usual: Sequence[Any] = ()) -> list[Any]:

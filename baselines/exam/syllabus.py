@@ -25,23 +25,30 @@ from memenvs.baselines.config.settings import (
     RolloutSettings,
 )
 from memenvs.baselines.networks.cores.catalogue import resolve_core
+from memenvs.baselines.report.profile import EXAM_VERSION, EXAMS, exam_version
 from memenvs.engine.dials import dial_specs
 from memenvs.engine.setup import Setup
 from memenvs.support.checks import checked_integer, suggestion
 
 STEPS = 1_500_000
 EPISODES = 200  # at each rung; an episode asks several questions
-PROBES = ("Distraction", "KeyedRecall", "Overwrite", "ShellGame", "SelectiveCopy", "Tally")
-STORED = {IMITATION: "exam", MEMORY_PPO: "exam-ppo"}  # the results that hold each track's rivals
+PROBES = tuple(EXAMS[EXAM_VERSION])
+STORED = {1: "exam-1", 2: "exam"}  # the results that hold each version's rivals
 
 _SHARED = {"hidden_size": 64, "lr_decay": 0.5, "batch_size": 1024, "n_epochs": 1, "muon_scale": 0.2}
-_SHARED |= OWN_NETWORK | {"learning_rate": 3e-3}  # which the grid replaces
+_SHARED |= {"learning_rate": 3e-3}  # which the grid replaces
+_LEAKY = {"block": SHARED, "leak": 0.1}  # on a plateau, a plain ReLU's units all die
+_NETWORKS = {1: OWN_NETWORK, 2: _LEAKY | {"layers": 2, "previous_action": False}}
 _WHOLE_EPISODES = {"n_envs": 128}
 # An answer is paid at once and changes nothing later, so there is no reward to pass back.
 _ROLLOUTS = {"n_envs": 32, "n_steps": 256, "gamma": 0.0, "gae_lambda": 0.0, "ent_coef": 0.1}
 _ROLLOUTS |= {"ent_decay": 0.0}
-_RATES = {IMITATION: (3e-3, 1e-2, 3e-2)}
-_OTHER_RATES = (1e-3, 3e-3, 1e-2)
+# For each version, the grid of imitation and that of any other algorithm.
+_WARY = {"tuning_seeds": (100, 101), "growth": 3}
+_GRIDS: dict[int, list[dict[str, Any]]] = {
+    1: [{"learning_rates": (3e-3, 1e-2, 3e-2)}, {"learning_rates": (1e-3, 3e-3, 1e-2)}],
+    2: [_WARY | {"learning_rates": (5e-3, 1e-2)}, _WARY | {"learning_rates": (3e-3, 6e-3)}],
+}
 
 # The second part. Each ladder has its discount, and all have the rest.
 TASKS = {"EndlessTMaze": 0.95, "ColorCubes": 0.95, "StaleFacts": 0.0, "TreasureHunt": 0.95}
@@ -49,11 +56,11 @@ TASKS |= {"Cooking": 0.95, "OpaqueKnapsack": 0.99}
 TASK_STEPS = 3_000_000
 TASK_EPISODES = 50  # at each rung
 TASKS_STORED = "exam-tasks"
-_CLIMBING: dict[str, Any] = {"hidden_size": 64, "block": SHARED, "layers": 1, "convolution": 0}
+_CLIMBING: dict[str, Any] = _LEAKY | {"hidden_size": 64, "layers": 1, "convolution": 0}
 _CLIMBING |= {"previous_action": True, "structure": False, "n_envs": 128, "n_steps": 32}
 _CLIMBING |= {"batch_size": 1024, "n_epochs": 1, "muon_scale": 0.3, "lr_decay": 0.3}
 _CLIMBING |= {"ent_coef": 0.15, "ent_decay": 0.6, "gae_lambda": 0.7}
-_CLIMBING_RATES = (3e-3, 6e-3)
+_CLIMBING_GRID = {"learning_rates": (3e-3, 6e-3)}
 _CLIMBING_WINDOW = 64
 
 
@@ -67,17 +74,22 @@ class Sitting:
     layers: int | None = None
     dials: Mapping[str, Any] = field(default_factory=dict)
     match_parameters: int | str | None = None
+    version: int = EXAM_VERSION  # of the probes that are named without one
     say: Callable[[str], object] = print
 
     @property
     def network(self) -> dict[str, Any]:
         return {} if self.layers is None else {"layers": self.layers, "block": SHARED}
 
+    def stacks_as(self, usual: Mapping[str, Any]) -> bool:
+        return self.layers in (None, usual.get("layers"))
 
-def probe_id(name: str) -> str:
+
+def probe_id(name: str, version: int = EXAM_VERSION) -> str:
     """The id of one of PROBES, or of a task of the user's whose ladder has a `reach`."""
     try:
-        entry = registry.entry(registry.resolve(name))
+        own = {probe.lower(): f"{probe}-v{v}" for probe, v in EXAMS[version].items()}
+        entry = registry.entry(registry.resolve(own.get(name.strip().lower(), name)))
         ladder = entry.load().ladder
     except ValueError:
         if ":" in name:
@@ -105,10 +117,13 @@ def ladder_id(name: str) -> str:
 def probe_cells(agents: Sequence[Entrant], probes: Sequence[str], sitting: Sitting) -> list[Cell]:
     """A cell for each agent and probe. Agents come one after another, so each ends whole."""
     kind = _settings_class(agents, sitting)
-    wanted = _SHARED | (_ROLLOUTS if issubclass(kind, RolloutSettings) else _WHOLE_EPISODES)
+    ids = [probe_id(name, sitting.version) for name in probes]
+    version = exam_version(ids) or sitting.version
+    wanted = _SHARED | _NETWORKS[version]
+    wanted |= _ROLLOUTS if issubclass(kind, RolloutSettings) else _WHOLE_EPISODES
     settings = {k: v for k, v in (wanted | sitting.network).items() if k in kind.names()}
     columns = []
-    for task in _tasks(map(probe_id, probes), probes, sitting, settings):
+    for task in _tasks(ids, probes, sitting, settings):
         ladder, dials = Setup(task.id).task.ladder, dict(task.dials)
         assert ladder is not None and ladder.reach is not None
         rungs = _up_to(ladder.rungs, dials.pop(ladder.dial, ladder.rungs[-1]), ladder.dial)
@@ -117,13 +132,14 @@ def probe_cells(agents: Sequence[Entrant], probes: Sequence[str], sitting: Sitti
             dials=dials,
             steps=sitting.steps or STEPS,
             episodes=EPISODES,
-            mix={ladder.dial: rungs},
+            mix={ladder.dial: tuple(ladder.trained) or rungs},
             sweep={ladder.dial: (*rungs, *[2 * rungs[-1]] * ladder.extrapolates)},
         )
         reach = ladder.reach(Setup(task.id, dials | {ladder.dial: rungs[-1]}).dials)
-        rates = _RATES.get(task.algo_name, _OTHER_RATES)
-        beside = STORED.get(task.algo_name) if rungs == tuple(ladder.rungs) else None
-        columns.append(_column(task, agents, reach, rates, beside, sitting))
+        grid = _GRIDS[version][task.algo != IMITATION]
+        usual = task.algo == IMITATION and rungs == tuple(ladder.rungs)
+        beside = STORED[version] if usual and sitting.stacks_as(wanted) else None
+        columns.append(_column(task, agents, reach, grid, beside, sitting))
     return [cell for row in zip(*columns, strict=True) for cell in row]
 
 
@@ -142,8 +158,8 @@ def task_cells(agents: Sequence[Entrant], tasks: Sequence[str], sitting: Sitting
             episodes=TASK_EPISODES,
             settings=settings | {"gamma": gamma},
         )
-        beside = TASKS_STORED if task.algo == MEMORY_PPO else None
-        columns.append(_column(task, agents, _CLIMBING_WINDOW, _CLIMBING_RATES, beside, sitting))
+        beside = TASKS_STORED if task.algo == MEMORY_PPO and sitting.stacks_as(_CLIMBING) else None
+        columns.append(_column(task, agents, _CLIMBING_WINDOW, _CLIMBING_GRID, beside, sitting))
     return [cell for row in zip(*columns, strict=True) for cell in row]
 
 
@@ -186,15 +202,15 @@ def _column(
     task: RunConfig,
     agents: Sequence[Entrant],
     reach: int,
-    rates: tuple[float, ...],
+    grid: Mapping[str, Any],
     beside: str | None,
     sitting: Sitting,
 ) -> list[Cell]:
     match = sitting.match_parameters
     stated = [_with_its_window(agent, reach) for agent in agents]
     configs = configs_on(task, stated, match_parameters=match, say=sitting.say)
-    beside = None if task.dials or sitting.layers else beside
-    return [Cell(run, sitting.seeds, rates, beside=beside) for run in configs]
+    beside = None if task.dials else beside
+    return [Cell(run, sitting.seeds, **grid, beside=beside) for run in configs]
 
 
 def _with_its_window(agent: Entrant, reach: int) -> Entrant:

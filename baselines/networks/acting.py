@@ -44,6 +44,7 @@ _CORES: dict[type[Any], tuple[Fused, Callable[..., Forward]]] = {
 def compiled_actor(
     encoder_weights: Sequence[Tensor],
     head_weights: Sequence[Tensor],
+    leak: float,
     core: Any,
     state: State,
     batch: int,
@@ -62,7 +63,7 @@ def compiled_actor(
         return plain
     encode = layers.bind_encode(*as_arrays(encoder_weights))
     recall = _core_actor(core, features, state[:kept])
-    head = layers.bind_head(*as_arrays(head_weights))
+    head = layers.bind_head(leak, *as_arrays(head_weights))
     expected = [(batch, size), np.float32, (batch,), bool, *(part.shape for part in state)]
 
     def act(rows: Array, state: State, starts: Array) -> tuple[Array, State]:

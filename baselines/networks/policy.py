@@ -96,6 +96,7 @@ class MemoryPolicy(nn.Module):
         self.hears = settings.previous_action and bool(mixers_in(self.core)[0].initial_state(1))
         if self.hears:
             self.encoder.hear(self.distribution)
+        self.leak = settings.leak
         self.hidden = nn.Linear(2 * hidden_size, hidden_size)
         self.output = nn.Linear(hidden_size, self.distribution.size + 1)  # the value comes last
         with torch.no_grad():
@@ -147,9 +148,13 @@ class MemoryPolicy(nn.Module):
         """All that follows the encoder."""
         recalled, state = self.core(features, state, starts)
         if weights := self._head_weights():
-            return layers.head(recalled, features, *weights)[0], state
-        hidden = torch.relu_(self.hidden(torch.cat([recalled, features], -1)))
-        return self.output(hidden), state
+            return layers.head_with(self.leak)(recalled, features, *weights)[0], state
+        return self.output(self.combined(recalled, features)), state
+
+    def combined(self, recalled: Tensor, features: Tensor) -> Tensor:
+        """The head's hidden layer."""
+        hidden = self.hidden(torch.cat([recalled, features], -1))
+        return nn.functional.leaky_relu_(hidden, self.leak)
 
     def told(self, state: CoreState, actions: Array) -> CoreState:
         """The state after a step, once these actions, (batch, parts), have been chosen."""
@@ -181,7 +186,7 @@ class MemoryPolicy(nn.Module):
         if not stock or "step" in vars(self):
             return self.step
         weights = self.encoder.kernel_weights(), self._head_weights()
-        return compiled_actor(*weights, self.core, state, batch, self.step)
+        return compiled_actor(*weights, self.leak, self.core, state, batch, self.step)
 
     def logits(self, observations: Any, state: CoreState, starts: Array) -> tuple[Array, CoreState]:
         """One time step's logits, for a batch of observations as the environment gives them."""

@@ -85,7 +85,7 @@ class StructuredPolicy(MemoryPolicy):
             read.append(objects)
             after += own
         recalled, main = self.core(features, main, starts)
-        hidden = torch.relu_(self.hidden(torch.cat([recalled, features], -1)))
+        hidden = self.combined(recalled, features)
         scored = [kind.score(one, hidden) for kind, one in zip(self.kinds, read, strict=True)]  # type: ignore[operator]
         return self.choices(self.output(hidden), scored), (*main, *after)
 

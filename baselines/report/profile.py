@@ -25,6 +25,14 @@ from memenvs.registry import is_task
 from memenvs.support.records import as_json
 
 PASS = 0.9  # the share of the gap, from the memoryless ceiling to 1, that passes a rung
+EXAM_VERSION = 2
+# Each version of the exam, with the version of each of its probes.
+EXAMS = {
+    1: {"Distraction": 0, "KeyedRecall": 0, "Overwrite": 0, "ShellGame": 0}
+    | {"SelectiveCopy": 0, "Tally": 0},
+    2: {"Distraction": 1, "KeyedRecall": 1, "SplitRecall": 0, "Overwrite": 1, "ShellGame": 1}
+    | {"Cycles": 0, "SelectiveCopy": 1, "Tally": 1},
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,9 +51,10 @@ class Outcome:
 
     capacity: int  # the highest rung up to which the median seed passes every rung, or 0
     capacity_range: tuple[int, int]  # of single seeds
-    mean_score: float  # over the trained rungs and the seeds
+    mean_score: float  # over the rungs and the seeds
     extrapolation: float | None  # the mean over seeds at the untrained rung
     rungs: list[int]
+    trained: list[int]  # the dial's values in training, which are the rungs on most probes
     untrained_rung: int | None
     scores: list[list[float]]  # [seed][rung]
     untrained_scores: list[float]  # [seed]
@@ -68,6 +77,7 @@ class Profile:
     """The exam of agents that one algorithm trained, best first."""
 
     algo: str
+    exam_version: int | None  # None if it has only a user's own probes
     probes: list[Probe]
     outcomes: dict[str, dict[str, Outcome]]  # [agent][probe]
     unfinished: dict[str, dict[str, int]]  # planned seeds, where none has a result
@@ -116,6 +126,23 @@ def profiles(runs: Iterable[Run], planned: Iterable[Planned] = ()) -> list[Profi
     ]
 
 
+def exam_version(ids: Iterable[str]) -> int | None:
+    """The version of the exam that our probes among these belong to. Two are refused."""
+    found = {
+        version: entry.id
+        for entry in (registry.entry(one) for one in ids if one in registry.ids("probe"))
+        for version, probes in EXAMS.items()
+        if entry.id.startswith("memenvs/") and probes.get(entry.name) == entry.version
+    }
+    if len(found) > 1:
+        both = " and ".join(f"{one} of version {version}" for version, one in found.items())
+        raise ValueError(
+            f"two versions of the exam never share a table, and this would mix {both}; "
+            "keep each in a folder of its own"
+        )
+    return next(iter(found), None)
+
+
 def ladder_of(env_id: str) -> Ladder | None:
     """The ladder of a task that the exam can take."""
     return _ladder(registry.entry(env_id)) if is_task(env_id) else None
@@ -127,8 +154,12 @@ def is_exam(run: Run) -> bool:
     plain = {*run.aids} <= {CURRICULUM, *[TEACHER] * (run.algo == IMITATION)}
     if ladder is None or not plain or [*run.mix] != [ladder.dial]:
         return False
-    rungs, scored = run.mix[ladder.dial], _swept(run, ladder)
-    return bool(rungs) and all(type(r) is int and (r in scored or run.tuning) for r in rungs)
+    trained, scored = run.mix[ladder.dial], _swept(run, ladder)
+    if not trained or any(type(rung) is not int for rung in trained):
+        return False
+    if ladder.trained:  # its rungs are a test only for one that has not met them
+        return [*trained] == [*ladder.trained] and bool(scored)
+    return run.tuning or {*trained} <= {*scored}
 
 
 def capacity(scores: Array, rungs: Sequence[int]) -> Array:
@@ -182,6 +213,7 @@ def _profile(algo: str, runs: Sequence[Run], planned: Sequence[Planned]) -> Prof
     kept = [run for entry in entries.values() for run in entry.runs]
     return Profile(
         algo=algo,
+        exam_version=exam_version(task.id for task in probes),
         probes=[*probes.values()],
         outcomes={agent: outcomes[agent] for agent in sorted(outcomes, key=merit, reverse=True)},
         unfinished=unfinished,
@@ -209,8 +241,9 @@ def _probes(tasks: Sequence[TaskKey]) -> dict[TaskKey, Probe]:
 def _outcome(task: TaskKey, entry: Replicates, rivals: Sequence[Run]) -> Outcome:
     first, ladder = entry.runs[0], ladder_of(task.id)
     assert ladder is not None and ladder.reach is not None
-    rungs = sorted(set(first.mix[ladder.dial]))
+    trained = sorted(set(first.mix[ladder.dial]))
     swept = [_swept(run, ladder) for run in entry.runs]
+    rungs = sorted(set(swept[0]).intersection(*swept)) if ladder.trained else trained
     beyond = (
         [2 * rungs[-1]] if ladder.extrapolates and any(2 * rungs[-1] in s for s in swept) else []
     )
@@ -229,6 +262,7 @@ def _outcome(task: TaskKey, entry: Replicates, rivals: Sequence[Run]) -> Outcome
         mean_score=float(scores.mean()),
         extrapolation=fmean(untrained) if untrained else None,
         rungs=rungs,
+        trained=trained,
         untrained_rung=beyond[0] if beyond else None,
         scores=scores.tolist(),
         untrained_scores=untrained,

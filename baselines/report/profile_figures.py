@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from statistics import median
@@ -53,7 +54,8 @@ def profile_figures(
         drawing.legend(canvas, styles, agents, linestyle="", markersize=5, markerfacecolor="none")
         caption = (
             "Capacity against state size, with a line over the range of single seeds. Equal points "
-            f"lie inside one another.{conditions(profile)}"
+            "lie inside one another. The grey steps are the best capacity at or below each size."
+            f"{conditions(profile)}"
         )
         figures[f"state-size{suffix}"] = drawing.rendered(canvas, f"exam-sizes{suffix}", caption)
     return figures
@@ -91,19 +93,13 @@ def _draw_ladder(axes: Axes, column: Column, styles: Mapping[str, Style]) -> Non
             axes.plot([place] * 2, [min(scores), max(scores)], **upright)
             axes.plot(place, ends[1], **style.but(**hollow))
 
-    trained = {rung for one in column.values() for rung in one.rungs}
-    rungs = sorted(trained | {one.untrained_rung for one in column.values() if one.untrained_rung})
-    axes.set_xticks([*map(_octave, rungs)], [*map(str, rungs)])
-    axes.set_xlim(_octave(rungs[0]) - 0.35, _octave(rungs[-1]) + 0.35)
-    if rungs[-1] not in trained:
-        edge = _octave(rungs[-1])
-        axes.axvspan(edge - 0.5, edge + 0.5, color="#eceef1", lw=0, zorder=0)
-        axes.set_xlim(right=edge + 0.5)
-        below: dict[str, Any] = {
-            "xycoords": axes.get_xaxis_transform(),
-            "textcoords": "offset points",
-        }
-        axes.annotate("untrained", (edge, 0), (0, -20), ha="center", fontsize=6, **below)
+    trained = {rung for one in column.values() for rung in one.trained}
+    rungs = sorted({r for one in column.values() for r in (*one.rungs, one.untrained_rung) if r})
+    places = [*map(_octave, rungs)]
+    axes.set_xticks(places, [*map(str, rungs)], fontsize=6 if rungs[-1] > 128 else None)
+    axes.set_xlim(places[0] - 0.5, places[-1] + 0.5)
+    if beyond := [_octave(rung) for rung in rungs if rung > max(trained)]:
+        axes.axvspan(beyond[0] - 0.5, beyond[-1] + 0.5, color="#eceef1", lw=0, zorder=0)
     axes.axhline(PASS, color="#444444", linestyle=(0, (4, 3)), linewidth=0.6, zorder=1)
     axes.axhline(0, color=GREY, linewidth=0.5, zorder=1)
 
@@ -123,6 +119,10 @@ def _draw_sizes(axes: Axes, probe: Probe, column: Column, styles: Mapping[str, S
         axes.plot([across] * 2, ends, **upright)
         point = style.but(markersize=4.5 + 3 * tied.index(agent), markerfacecolor="none", alpha=1)
         axes.plot(across, rungs.index(one.capacity), **point)
+    frontier = sorted((size, column[agent].capacity) for agent, size in sizes.items() if size)
+    reached = [*itertools.accumulate((rungs.index(found) for _, found in frontier), max)]
+    steps = [math.log10(size) for size, _ in frontier]
+    axes.step(steps, reached, where="post", color=GREY, linewidth=0.6, zorder=1)
     ticks = {float(power): _thousands(10**power) for power in range(first, last + 1)}
     ticks |= {nothing: "0"} if 0 in sizes.values() else {}
     axes.set_xticks([*ticks], [*ticks.values()])

@@ -59,7 +59,7 @@ def conditions(profile: Profile, shown: Collection[str] | None = None) -> str:
     found = [one for outcomes in profile.outcomes.values() for one in outcomes.values()]
     width = span(one.width for one in found if not one.other_width)
     budget = span(one.budget for one in found if not one.other_budget)
-    text = (
+    text = f" Version {profile.exam_version} of the exam." * bool(profile.exam_version) + (
         f" These results hold at this size and budget: width {width}, and {budget} steps of "
         f"{_algorithm(profile)} for each probe and seed."
     )
@@ -97,7 +97,7 @@ def mean_scores(profile: Profile) -> Table:
     rows = _grid(profile, profile.probes, text, _score_leaders)
     header = ["Agent", *(probe.name for probe in profile.probes)]
     caption = (
-        "The mean over the trained rungs, ± its standard error over seeds. The memoryless ceiling "
+        "The mean over the rungs, ± its standard error over seeds. The memoryless ceiling "
         "is 0 and a perfect score is 1. This tells equal capacities apart."
     )
     if len(profile.probes) > 1:
@@ -192,7 +192,7 @@ def profile_sheets(profile: Profile) -> dict[str, list[dict[str, Any]]]:
                 if whole and one.untrained_rung:
                     points.append((one.untrained_rung, one.untrained_scores[place]))
                 ladders += [
-                    who | {"seed": seed, "rung": r, "trained": r in one.rungs, "scaled_score": s}
+                    who | {"seed": seed, "rung": r, "trained": r in one.trained, "scaled_score": s}
                     for r, s in points
                 ]
     parts = {"all": _shared_probes(profile)} | {probe.name: [probe] for probe in profile.probes}

@@ -75,7 +75,7 @@ def resolve(*layers: RunConfig | Mapping[str, Any]) -> RunConfig:
     given = {key: value for key, value in vars(run).items() if value is not None}
     names = algorithm.Settings.names()
     defaults = default_keywords(env_id, run.agent, algorithm.Settings, run.view)
-    if before or {*names} <= {*run.settings}:  # its core was chosen before, options and all
+    if before or {*names} <= {*run.settings, "leak"}:  # its core was chosen before, options and all
         defaults["core_options"] = {}
     whole = overlaid(defaults, network_of(before, names) if before else {}, given)
     options, settings = whole["core_options"], whole["settings"]

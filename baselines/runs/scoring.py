@@ -49,7 +49,7 @@ def final_result(
         stage = Stage(config.id, dials, config.view)
         if (
             stage.setup
-            and asks_ahead(stage.setup, stage.view)
+            and asks_ahead(stage.setup, stage.view, config.masks)
             and isinstance(network, MemoryPolicy)
             and not network.hears
         ):
@@ -103,5 +103,5 @@ def answer_ahead(policy: MemoryPolicy, setup: Setup, seeds: range) -> float:
         outputs, _ = policy(observations, policy.initial_state(starts.shape[1]), starts)
         logits = outputs[..., :-1].cpu().numpy()
         check_finite(logits[np.arange(len(logits))[:, None] < asked.lengths])
-        scores += asked.outcomes(logits.argmax(-1))[:, 0].tolist()
+        scores += asked.outcomes(asked.likeliest(logits))[:, 0].tolist()
     return float(np.mean([checked_score(setup.id, score) for score in scores]))

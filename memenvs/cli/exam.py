@@ -43,9 +43,9 @@ def main(
         core_arg: An option of the core or its network, such as hidden_size. May be repeated.
         variant: Also examine the core with these options, under this name. May be repeated.
         match_parameters: Choose each network's width to match this count, or this built-in core.
-        layers: Stack every core this often, in the shared block.
-        probe: Only this probe: Distraction, KeyedRecall, Overwrite, ShellGame, SelectiveCopy or
-            Tally. May be repeated.
+        layers: Blocks of every core; two on the probes unless given, and one on the tasks.
+        probe: Only this probe: Distraction, KeyedRecall, SplitRecall, Overwrite, ShellGame,
+            Cycles, SelectiveCopy or Tally. May be repeated.
         task: With --part tasks, only this task. May be repeated.
         rivals: Show only these built-in cores, and train those that are not stored alike.
         seeds: Train this many seeds; five on the probes unless given, and three on the tasks.

@@ -27,6 +27,7 @@ class Ladder:
             that has this is for the exam: it turns one rising dial, and gets no id that climbs.
         mark: A copy rises after a higher score, and sinks after a lower one. Put it about midway
             between the memoryless policy and the solver. It is one number, or one for each rung.
+        trained: For the exam: the values of the dial that it trains on, if not the rungs.
     """
 
     dial: str
@@ -34,6 +35,7 @@ class Ladder:
     extrapolates: bool = False
     reach: Callable[[Any], int] | None = None
     mark: float | Sequence[float] = 0.7
+    trained: Sequence[int] = ()
 
     @property
     def names(self) -> list[str]:
@@ -67,7 +69,8 @@ class Ladder:
         if self.reach or self.extrapolates:
             if len(self.names) > 1 or list(self.rungs) != sorted(set(self.rungs)):
                 raise ValueError(f"the exam's rungs must rise on one dial, not be {self.rungs}")
-            specs[self.dial].clean(self.rungs[-1] * (2 if self.extrapolates else 1))
+            for value in (*self.trained, self.rungs[-1] * (2 if self.extrapolates else 1)):
+                specs[self.dial].clean(value)
         for number, setting in enumerate(settings):
             if setting in settings[:number]:
                 raise ValueError(f"rungs {settings.index(setting)} and {number} are the same")

@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 NOT_ASKED = -1
 
 
-def asks_ahead(setup: Setup, view: str | None) -> bool:
-    """Whether `Questions` can stand in for playing this view step by step."""
+def asks_ahead(setup: Setup, view: str | None, masks: bool | None) -> bool:
+    """Whether `Questions` can stand in for playing this view step by step, with masks or not."""
     task = setup.task
-    plain = task.mask is None and not task.agents and not setup.climbs
+    plain = (task.mask is None or bool(masks)) and not task.agents and not setup.climbs
     return task.answer is not None and plain and view == "array"
 
 
@@ -48,6 +48,12 @@ class Questions:
         self.lengths = episodes[:, 3].astype(np.int64)
         self.observations = observations[: self.lengths.max()]
         self.answers = answers[: self.lengths.max()]  # NOT_ASKED between questions and episodes
+        self.masks = setup.masks(self.observations).view(np.bool_) if setup.task.mask else None
+
+    def likeliest(self, logits: Array) -> Array:
+        """The action with the highest logit at each step, of those that the mask allows."""
+        allowed = logits if self.masks is None else np.where(self.masks, logits, -np.inf)
+        return np.asarray(allowed.argmax(-1))
 
     def outcomes(self, actions: Array) -> Array:
         """A row of score, success, return and length for each episode, played with `actions`."""

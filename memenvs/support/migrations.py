@@ -192,7 +192,9 @@ def _ledger_2(old: Record, source: Source) -> Record:
     later = {
         key: run["settings"][key] for key in run["settings"].keys() - old["config"]["settings"]
     }
-    return old | {"config": run, "defaults": {"climb": False} | later | old["defaults"]}
+    beside = "exam-1" if old.get("beside") == "exam" else old.get("beside")
+    defaults = {"climb": False} | later | old["defaults"]
+    return old | {"config": run, "defaults": defaults, "beside": beside}
 
 
 def _life_1(old: Record, source: Source) -> Record:
@@ -240,8 +242,8 @@ def _transcript_1(old: Record, source: Source) -> Record:
 
 
 def _exam_1(old: Record, source: Source) -> Record:
-    """It had only the probes."""
-    return old | {"heights": {}}
+    """It had only the probes, of the exam's first version."""
+    return old | {"heights": {}, "exam_version": 1}
 
 
 def _run_file_1(old: Record, source: Source) -> Record:

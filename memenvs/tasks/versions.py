@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 from memenvs.engine import Dials, Task, dial
@@ -18,8 +19,14 @@ def redial(dials: type[Dials], name: str, default: Any, **changes: Any) -> Any:
 
 def next_version(task: Task[Any], doc: str, **changes: Any) -> Task[Any]:
     """The task with these fields changed. A heading that `doc` lacks keeps its old text."""
-    changed = dataclasses.replace(task, doc=doc, version=task.version + 1, **changes)
-    text = sections(task) | sections(changed)
-    parts = [text.pop("Summary")]
-    parts += [f"{heading}:\n{textwrap.indent(body, '    ')}" for heading, body in text.items()]
-    return dataclasses.replace(changed, doc="\n\n".join(parts) + "\n")
+    changes.setdefault("version", task.version + 1)
+    changed = dataclasses.replace(task, doc=doc, **changes)
+    return with_text(changed, sections(task) | sections(changed))
+
+
+def with_text(task: Task[Any], text: Mapping[str, str]) -> Task[Any]:
+    """The task with these sections as its page."""
+    headed = (
+        f"{h}:\n{textwrap.indent(body, '    ')}" for h, body in text.items() if h != "Summary"
+    )
+    return dataclasses.replace(task, doc="\n\n".join((text["Summary"], *headed)) + "\n")

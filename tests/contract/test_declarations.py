@@ -46,7 +46,7 @@ def test_a_task_agrees_with_its_id_and_declares_its_kind_and_scene(env_id):
     assert (task.name, task.family, task.version) == (entry.name, entry.family, entry.version)
     assert task.kind_at(setup.dials) in KINDS
     assert task.scene and scene_of(setup)
-    assert env_id not in PROBE_IDS or (task.answer and task.ladder and not task.mask)
+    assert env_id not in PROBE_IDS or (task.answer and task.ladder)
 
 
 @over(ANSWERING)
@@ -54,17 +54,18 @@ def test_the_answer_is_the_solvers_action_and_earns_the_reward(env_id):
     for setup in setups(env_id):
         batch, observations = started(setup)
         solvers = [ReferenceAgent(setup, "solver", "array") for _ in range(SLOTS)]
-        ended, asked = False, 0
-        while not ended:
+        playing, asked = np.ones(SLOTS, bool), 0
+        while playing.any():
             answers = np.array(answers_of(batch))
             actions = np.array([s.act(row) for s, row in zip(solvers, observations, strict=True)])
-            transition = batch.step(actions, reset_ended=False)
-            assert np.array_equal(actions[answers >= 0], answers[answers >= 0]), setup.dials
-            assert np.array_equal(transition.rewards > 0, answers >= 0)
-            observations, ended = transition.observations, transition.flags[-1].any()
-            asked += (answers >= 0).sum()
-        assert asked >= SLOTS and (transition.scores == 1).all()
-        assert answers_of(batch) == [-1] * SLOTS
+            transition = batch.step(actions)
+            due, ended = playing & (answers >= 0), playing & transition.flags[-1]
+            assert np.array_equal(actions[due], answers[due]), setup.dials
+            assert np.array_equal(playing & (transition.rewards > 0), due)
+            assert (transition.scores[ended] == 1).all()
+            observations, playing = transition.observations, playing & ~ended
+            asked += due.sum()
+        assert asked >= SLOTS
 
 
 @over(ANSWERING)

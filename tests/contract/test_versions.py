@@ -57,7 +57,7 @@ def test_the_command_line_lists_versions(two_versions, capsys):
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
-        (" tally-hard\r\n", "memenvs/Tally-Hard-v0"),
+        (" tally-hard\r\n", "memenvs/Tally-Hard-v1"),
         ("memenvs:CueRelay", "memenvs/CueRelay-v0"),
         ("LifelongGoal-v0", "memenvs/LifelongGoal-v0"),
         ("CartPole-v1", "CartPole-v1"),
@@ -69,7 +69,7 @@ def test_what_people_type(typed, meant):
 
 def test_an_unknown_name_or_version_gets_the_nearest_id():
     for typed in ("ShelGame-v0", "ShellGame-v7"):
-        with pytest.raises(ValueError, match="did you mean 'memenvs/ShellGame-v0'"):
+        with pytest.raises(ValueError, match=r"did you mean 'memenvs/ShellGame-v[01]'"):
             registry.resolve(typed)
 
 

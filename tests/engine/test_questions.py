@@ -13,7 +13,8 @@ SEEDS = np.array([3, 2**63], np.uint64)
 @over([env_id for env_id in memenvs.ids("probe") if "Easy" in env_id])
 def test_asking_ahead_gives_the_episodes_of_playing_step_by_step(env_id):
     asked, env = Questions(Setup(env_id), SEEDS), gym.make(env_id)
-    actions = np.random.default_rng(0).integers(4, size=asked.answers.shape)
+    logits = np.random.default_rng(0).random((*asked.answers.shape, env.action_space.n))
+    actions = asked.likeliest(logits)
     outcomes = asked.outcomes(actions)
     for place, seed in enumerate(SEEDS.tolist()):
         (observation, info), total = env.reset(seed=seed), 0

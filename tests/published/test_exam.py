@@ -2,43 +2,54 @@ import dataclasses
 
 import pytest
 
-from memenvs.baselines.benchmark import stored_runs
+from memenvs.baselines.exam.syllabus import PROBES, TASKS
+from memenvs.baselines.report.comparison import FIRST_RIVALS
+from memenvs.baselines.report.profile import profile
 from memenvs.baselines.results.records import Run
-from tools import exam, exam_checks
-from tools.runs import runs_of
+from tools import exam, exam_checks, exam_plans
+from tools.runs import runs_of, stored
 
 
 @pytest.fixture(scope="module")
-def cells(tmp_path_factory):
-    return exam.published_cells(tmp_path_factory.mktemp("core"))
+def found():
+    return profile(stored(exam_plans.PROBES))
 
 
-def test_every_stored_run_is_what_the_syllabus_trains(cells):
-    stored = stored_runs(exam.NAME)
-    assert stored == [run for cell in cells for run in runs_of(cell, stored)]
-    cell = next(cell for cell in cells if runs_of(cell, stored))
+@pytest.mark.parametrize("name", [exam_plans.PROBES, exam_plans.SIZES, exam_plans.ABLATIONS])
+def test_every_stored_run_is_what_the_syllabus_trains(name, tmp_path):
+    cells, runs = exam_plans.planned(name, tmp_path), stored(name)
+    assert runs and runs == [run for cell in cells for run in runs_of(cell, runs)]
+    cell = next(cell for cell in cells if runs_of(cell, runs))
     changed = dataclasses.replace(cell, config=dataclasses.replace(cell.config, steps=10))
-    assert not runs_of(changed, stored)
+    assert not runs_of(changed, runs)
 
 
-def test_every_planned_cell_of_the_exam_and_its_checks_is_stored(cells):
-    usual = exam.stored_profile(exam.NAME)
-    planned = {
-        exam.NAME: cells,
-        exam.PPO_NAME: exam.ppo_cells(),
-        exam_checks.LONGER: [*exam_checks.longer_cells(cells, usual)],
-        exam_checks.LARGE: exam_checks.large_cells(),
-    }
-    for name, own in planned.items():
-        stored = stored_runs(name)
-        assert own and all(runs_of(cell, stored) for cell in own)
+def test_every_stored_core_took_every_probe_with_five_seeds(found):
+    assert {*FIRST_RIVALS} <= {*found.outcomes}
+    for own in found.outcomes.values():
+        assert {probe: len(one.seeds) for probe, one in own.items()} == dict.fromkeys(PROBES, 5)
 
 
-@pytest.mark.parametrize(("sign", "shown"), [(1, "1.00 *"), (-1, "-1.00 *")])
-def test_agreement_is_a_rank_correlation_that_leaves_the_mlp_out(sign, shown):
-    usual = exam.stored_profile(exam.NAME)
+def test_the_ladders_tell_families_apart_and_no_core_tops_most(found):
+    tops = exam_checks.topped(found)
+    assert max(map(tops.count, tops)) <= len(PROBES) / 2
+    assert min(exam_checks.separation(found, probe) for probe in PROBES) >= 4
+
+
+def test_the_exam_agrees_with_the_literature(found):
+    claims = [*exam_checks.claims(found, profile(exam.sized_runs()), exam.ablated())]
+    assert len(claims) == 5 and not [claim for claim in claims if not claim.holds]
+
+
+@pytest.mark.parametrize(("sign", "shown"), [(1, "| 1.00 ("), (-1, "| -1.00 (")])
+def test_agreement_is_a_rank_correlation_with_the_named_probe(found, sign, shown):
+    assert [*exam_checks.PREDICTORS] == [*TASKS]
+    means = {core: own["KeyedRecall"].mean_score for core, own in found.outcomes.items()}
     runs = [
-        Run(id="Large-v0", agent=core, episodes=1, score=sign * round(mean, 2) ** 3)
-        for core, mean in (exam_checks.exam_scores(usual)["Whole exam"] | {"mlp": 1}).items()
+        Run(
+            id="memenvs/Cooking-Ladder-v0", agent=core, episodes=1, score=sign * round(mean, 2) ** 3
+        )
+        for core, mean in (means | {"mlp": 0.9}).items()
     ]
-    assert exam_checks.agreement_table(usual, runs).rows[0] == ["Whole exam", shown]
+    table = exam_checks.agreement_table(found, runs, [])
+    assert f"| Cooking | KeyedRecall {shown}" in table

@@ -146,7 +146,8 @@ def test_every_cores_weights_give_the_outputs_that_they_gave(core):
 def test_the_exams_tasks_are_not_trained_again_and_an_old_exam_has_no_heights(tmp_path):
     folder = copy_stored("exam", tmp_path, 4)
     before = json.loads((folder / "exam.json").read_text())
-    asked = {"core_options": {"hidden_size": 4}, "tasks": "MemoryChain", "seeds": 1, "steps": 1}
+    options = {"hidden_size": 4, "leak": 0}
+    asked = {"core_options": options, "tasks": "MemoryChain", "seeds": 1, "steps": 1}
     assert run_exam("gru", folder, part="tasks", **asked, workers=1).heights == before["heights"]
     assert not [*folder.rglob("checkpoint.safetensors")]
     assert read_stored("exam", HERE / "format-2/exam/exam.json")["heights"] == {}

@@ -17,6 +17,7 @@ from memenvs.baselines.config.folder import read_config
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.exam import syllabus
 from memenvs.baselines.report.comparison import compare
+from memenvs.baselines.report.profile import EXAMS
 from memenvs.baselines.results.folders import read_folders
 from memenvs.baselines.results.published import stored_runs
 from memenvs.baselines.results.records import Results
@@ -25,7 +26,7 @@ from memenvs.evaluation.identity import preset_dials
 HERE = Path(__file__).parent
 FIELDS = ("id", "agent", "algo_name", "steps", "dials", "view", "core_options", "settings")
 FIELDS += ("mix", "curriculum", "sweep", "seed", "episodes", "tuning")
-PUBLISHED = ("quick", "rewriting", "exam", "exam-ppo", "exam-longer", "exam-large-tasks")
+PUBLISHED = ("quick", "rewriting", "exam")
 NETWORK = {"block": "own", "convolution": 0, "previous_action": False, "base_width": None}
 
 
@@ -55,8 +56,8 @@ def plans():
 
 def exams():
     def cells(algo):
-        sitting = syllabus.Sitting(algo=algo, seeds=(0,), steps=1000)
-        return syllabus.probe_cells(agents(CORES), syllabus.PROBES, sitting)
+        sitting = syllabus.Sitting(algo=algo, seeds=(0,), steps=1000, version=1)
+        return syllabus.probe_cells(agents(CORES), [*EXAMS[1]], sitting)
 
     return {algo: cells_of(cells(algo)) for algo in ("imitation", "ppo")}
 
@@ -76,7 +77,9 @@ def groups(results):
 
 
 def published():
-    return {name: groups(Results(stored_runs(name))) for name in PUBLISHED}
+    return {
+        name: groups(Results(stored_runs(name.replace("exam", "exam-1")))) for name in PUBLISHED
+    }
 
 
 def reports():

@@ -21,6 +21,7 @@ from torch.nn import functional
 from memenvs.baselines.networks.cores.base import Layered, State, checked_size, feed_forward
 from memenvs.baselines.networks.kernels.delta import delta_rule
 from memenvs.baselines.networks.kernels.dense import Linear
+from memenvs.support.checks import checked_flag
 
 HALF_LIVES = (100, 1000)  # of the first and last heads at the start, in steps
 
@@ -29,14 +30,22 @@ class DeltaNet(Layered):
     """Pre-norm residual layers: the gated delta rule, then a feed-forward network.
 
     The state is a square matrix for each head of each layer, `hidden_size / heads` on a side.
+    Without `reflects`, β stays below 1, and no step has a negative eigenvalue.
     """
 
     def __init__(
-        self, input_size: int, hidden_size: int, *, heads: int = 2, layers: int = 1
+        self,
+        input_size: int,
+        hidden_size: int,
+        *,
+        heads: int = 2,
+        reflects: bool = True,
+        layers: int = 1,
     ) -> None:
         if checked_size("hidden_size", hidden_size) % checked_size("heads", heads, 64):
             raise ValueError(f"heads ({heads}) must divide hidden_size ({hidden_size})")
-        super().__init__(input_size, hidden_size, layers, lambda: _Layer(hidden_size, heads))
+        most = 2 if checked_flag("reflects", reflects) else 1
+        super().__init__(input_size, hidden_size, layers, lambda: _Layer(hidden_size, heads, most))
         self.heads = heads
 
     def initial_state(self, batch: int) -> State:
@@ -45,9 +54,9 @@ class DeltaNet(Layered):
 
 
 class _Layer(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, strongest: int) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.strongest = heads, strongest
         self.project = Linear(width, 3 * width)  # q, k and v
         self.rates = Linear(width, 2 * heads)  # of writing, then of forgetting
         half_lives = torch.logspace(math.log10(HALF_LIVES[0]), math.log10(HALF_LIVES[1]), heads)
@@ -61,7 +70,7 @@ class _Layer(nn.Module):
         write, forget = self.rates(x).chunk(2, -1)
         read, memory = delta_rule(
             self.project(x).unflatten(-1, (3, self.heads, -1)),
-            2 * torch.sigmoid(write),
+            self.strongest * torch.sigmoid(write),
             -self.log_rate.exp() * functional.softplus(forget),
             starts,
             memory,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -169,10 +170,10 @@ def _normalise_backward(
 encode = Fused(_plain_encode, _encode_fits, _encode, _encode_backward)
 
 
-def _plain_head(*inputs: Tensor) -> tuple[Tensor]:
+def _plain_head(leak: float, *inputs: Tensor) -> tuple[Tensor]:
     recalled, features, weight, bias, output_weight, output_bias = inputs
-    hidden = torch.relu_(functional.linear(torch.cat([recalled, features], -1), weight, bias))
-    return (functional.linear(hidden, output_weight, output_bias),)
+    hidden = functional.linear(torch.cat([recalled, features], -1), weight, bias)
+    return (functional.linear(functional.leaky_relu_(hidden, leak), output_weight, output_bias),)
 
 
 def _head_fits(*inputs: Tensor) -> bool:
@@ -186,7 +187,9 @@ def _head_fits(*inputs: Tensor) -> bool:
     )
 
 
-def bind_head(weight: Array, bias: Array, output_weight: Array, output_bias: Array) -> Forward:
+def bind_head(
+    leak: float, weight: Array, bias: Array, output_weight: Array, output_bias: Array
+) -> Forward:
     """The forward pass of `head` with these weights, packed once."""
     width = weight.shape[1] // 2
     from_core, from_encoder = pack(weight[:, :width], True), pack(weight[:, width:], True)
@@ -195,24 +198,24 @@ def bind_head(weight: Array, bias: Array, output_weight: Array, output_bias: Arr
     def run(recalled: Array, features: Array) -> tuple[Arrays, Arrays]:
         hidden = product(rows(recalled), from_core, bias)
         multiply(rows(features), from_encoder, hidden, hidden, False)
-        _rectify(hidden, hidden)
+        _rectify(hidden, hidden, np.float32(leak))
         outputs = product(hidden, from_hidden, output_bias)
         return (outputs.reshape(*features.shape[:-1], -1),), (hidden,)
 
     return run
 
 
-def _head(recalled: Array, features: Array, *weights: Array) -> tuple[Arrays, Arrays]:
-    return bind_head(*weights)(recalled, features)
+def _head(leak: float, recalled: Array, features: Array, *weights: Array) -> tuple[Arrays, Arrays]:
+    return bind_head(leak, *weights)(recalled, features)
 
 
 def _head_backward(
-    inputs: Arrays, kept: Arrays, gradients: Arrays, wanted: Sequence[bool]
+    leak: float, inputs: Arrays, kept: Arrays, gradients: Arrays, wanted: Sequence[bool]
 ) -> list[Array | None]:
     recalled, features, weight, _, output_weight, _ = inputs
     (hidden,), d_out, width = kept, rows(gradients[0]), features.shape[-1]
     d_hidden = input_gradient(d_out, output_weight)
-    _rectify(d_hidden, hidden)
+    _rectify(d_hidden, hidden, np.float32(leak))
     return [
         input_gradient(d_hidden, weight[:, :width]).reshape(recalled.shape),
         input_gradient(d_hidden, weight[:, width:]).reshape(features.shape),
@@ -224,11 +227,18 @@ def _head_backward(
 
 
 @kernel
-def _rectify(x: Array, signs: Array) -> None:
-    """Zero `x` wherever `signs` is at most 0: a ReLU or its gradient. NaN is passed on."""
+def _rectify(x: Array, signs: Array, leak: np.float32) -> None:
+    """Scale `x` wherever `signs` is at most 0: a leaky ReLU or its gradient. NaN is passed on."""
     for row in range(len(x)):
         for j in range(0, x.shape[1], WIDTH):
-            store(x, (row, j), if_above(TINY, load(signs, (row, j)), 0, load(x, (row, j))))
+            value = load(x, (row, j))
+            store(x, (row, j), if_above(TINY, load(signs, (row, j)), leak * value, value))
 
 
-head = Fused(_plain_head, _head_fits, _head, _head_backward)
+@functools.cache
+def head_with(leak: float) -> Fused:
+    forward, backward = functools.partial(_head, leak), functools.partial(_head_backward, leak)
+    return Fused(functools.partial(_plain_head, leak), _head_fits, forward, backward)
+
+
+head = head_with(0.0)

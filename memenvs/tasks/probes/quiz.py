@@ -125,6 +125,7 @@ class QuizWords(Words[D]):
 
     aliases: ClassVar[Mapping[str, str]] = {"wait": COLOURS[0]}
     purpose = "to answer"  # of every command but "wait"
+    warning = ""
 
     @abc.abstractmethod
     def explain(self) -> str:
@@ -150,9 +151,12 @@ class QuizWords(Words[D]):
             for flags, sentence in table.items()
         }
 
+    def choices(self) -> str:
+        return join(self.action_names, "or")
+
     def instructions(self) -> str:
-        commands = f"wait, to let a turn pass; {join(self.action_names, 'or')}, {self.purpose}"
-        return f"{self.explain()} Commands: {commands}."
+        commands = f"wait, to let a turn pass; {self.choices()}, {self.purpose}"
+        return f"{self.explain()} {self.warning}Commands: {commands}."
 
     def describe(self, observation: Observation) -> str:
         return self._sentences[is_question(observation)][flags_of(observation)]
@@ -168,9 +172,14 @@ class QuizWords(Words[D]):
         return "wait" if waiting else self.action_names[action]
 
 
+def last_four(solver: Callable[[Any], Player]) -> dict[str, Control]:
+    """The control that every probe has."""
+    window = Control(lambda dials: Window(solver, dials, is_question), "the last four observations")
+    return {"last_four_steps": window}
+
+
 def probe(solver: Callable[[Any], Player], controls: dict[str, Control], **own: Any) -> Task[Any]:
     """A `Task` with the shared rules. Its dials give `steps`, `questions` (at most) and `width`."""
-    window = Control(lambda dials: Window(solver, dials, is_question), "the last four observations")
     shared: dict[str, Any] = {
         "family": "probe",
         "state": Quiz,
@@ -183,7 +192,7 @@ def probe(solver: Callable[[Any], Player], controls: dict[str, Control], **own: 
         "score": score,
         "answer": answer,
         "solver": solver,
-        "controls": {**controls, "last_four_steps": window},
+        "controls": controls | last_four(solver),
         "memoryless": lambda observation, dials, random: 0,
         "ceiling": lambda dials: 1 / VALUES,
     }

@@ -211,14 +211,14 @@ def _swap(flags: Flags, asks: bool) -> Tile:
     return Tile(label="-".join(str(cup + 1) for cup in SWAPS[flags[0] - CUPS]))
 
 
-def _cups(tiles: Sequence[Tile], title: str = "") -> Board:
+def row_of_cups(tiles: Sequence[Tile], title: str = "") -> Board:
     numbered = [tile._replace(caption=str(cup + 1)) for cup, tile in enumerate(tiles)]
     return cards(numbered, title, side=72)
 
 
 def _ball(setup: Setup, state: Any) -> Board:
     ball = ball_now(state, setup.dials)
-    return _cups([BALL if cup == ball else CUP for cup in range(CUPS)], "The ball")
+    return row_of_cups([BALL if cup == ball else CUP for cup in range(CUPS)], "The ball")
 
 
 def _seen_cups(setup: Setup, observation: Observation) -> list[Block]:
@@ -229,7 +229,7 @@ def _seen_cups(setup: Setup, observation: Observation) -> list[Block]:
         else:
             left, right = SWAPS[flag - CUPS]
             tiles[left], tiles[right] = (Tile(way, ground=style.LIT) for way in ("right", "left"))
-    return [_cups(tiles), described(setup, observation, 18)]
+    return [row_of_cups(tiles), described(setup, observation, 18)]
 
 
 def _cup_stencil(setup: Setup) -> Stencil:

@@ -1,12 +1,16 @@
 import codecs
+import dataclasses
 import json
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import memenvs
+from memenvs.baselines.benchmark import read_runs
 from memenvs.baselines.benchmark.plan_files import plan_names
 from memenvs.baselines.benchmark.plans import Selection, load_plan
+from memenvs.baselines.benchmark.tuning import run_cells
 from memenvs.baselines.config.settings import OWN_NETWORK, StockSettings
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.report.comparison import kind_of
@@ -137,6 +141,43 @@ def test_the_best_rate_wins_and_near_ties_go_to_the_faster_learner(plan):
     assert best((0.5, 0.9), (0.9, 0.1), (0.7, 0.9)) == 0.2
     assert best((0.5, 0.9), (1.0, 0.1), (0.995, 0.5)) == 0.3
     assert best((0.0, 0.0)) == 0.1  # the others diverged
+
+
+@pytest.mark.parametrize(
+    ("scores", "rates", "chosen"),
+    [
+        ({1: (0.9, 0.9), 2: (0.905, 1)}, (1, 2), 1),  # a tie goes to the lower rate
+        ({1: (0.6, 0.6), 2: (0.2, 1), 0.5: (0.5, 0.5)}, (0.5, 1, 2), 1),  # the worse seed counts
+        ({1: (0.1, 0.1), 2: (0.2, 0.2), 4: (0.3, 0.3), 8: (0.4, 0.4)}, (1, 2, 4, 8), 8),
+        ({1: (0.1, 0.1), 2: (0.2, 0.2), 4: (0.9,)}, (1, 2, 4), 2),  # one seed diverged
+        ({0.5: (0.3, 0.3), 0.25: (0.2, 0.2)}, (0.25, 0.5, 1, 2), 0.5),  # both first rates did
+    ],
+)
+def test_a_grid_grows_past_an_end_that_wins(plan, scores, rates, chosen):
+    cell = dataclasses.replace(load()[0], learning_rates=(1, 2), tuning_seeds=(8, 9), growth=2)
+    grid = [
+        Run(id="", agent="", episodes=1, score=score, settings={"learning_rate": rate})
+        for rate, seeds in scores.items()
+        for score in seeds
+    ]
+    while wider := cell.grown(grid):
+        cell = wider
+    assert (cell.learning_rates, cell.best_rate(grid)) == (rates, chosen)
+
+
+def test_a_grid_that_grew_is_trained_once(plan, pool):
+    cell = dataclasses.replace(load()[1], learning_rates=(1e-9, 1e-5), growth=1)
+    with (
+        mock.patch("memenvs.baselines.benchmark.cells.NEAR_TIE", 0),
+        mock.patch(
+            "memenvs.baselines.benchmark.cells.merit", lambda run: run.settings["learning_rate"]
+        ),
+    ):
+        for _ in range(2):
+            assert not run_cells([cell], "out", verbose=True)
+    found = [(run.tuning, run.settings["learning_rate"]) for run in read_runs("out")]
+    assert sorted(found) == [(False, 0.1), (False, 0.1), (True, 1e-9), (True, 1e-5), (True, 0.1)]
+    assert len(pool.trained) == 5
 
 
 def test_a_plan_saved_on_windows_reads_the_same(plan):

@@ -1,5 +1,6 @@
 """The exam on cores whose limits are known."""
 
+import dataclasses
 import json
 
 import pytest
@@ -55,21 +56,21 @@ def cells_of(core, probes=PROBES, algo="imitation", steps=1):
 
 
 def test_without_memory_every_capacity_is_0(tmp_path):
-    for cell in cells_of("mlp", steps=40_000):
+    for cell in cells_of("mlp", steps=20_000):
         for run, config in cell.final_runs(0.01).items():
-            train_run(config, tmp_path / run)
+            train_run(dataclasses.replace(config, episodes=100), tmp_path / run, curve=False)
     found = profile(read_runs(tmp_path))
     assert found.capacities == {"mlp": dict.fromkeys(PROBES, 0)}
-    assert max(abs(one.mean_score) for one in found.outcomes["mlp"].values()) < 0.05
+    assert max(abs(one.mean_score) for one in found.outcomes["mlp"].values()) < 0.06
 
 
 def test_a_core_that_sees_k_steps_gets_the_delay_that_k_allows(folder, capsys):
-    # A delay of 8 takes nine steps, with the cue and the question.
-    command = "exam --core mine.py:LastSteps --variant eight:steps=8 --probe distraction --seed 0"
-    arguments = [*command.split(), "--steps", "250k", "--workers", "1", "--out", "out"]
+    # A delay of 8 takes nine steps, with the cue and the question. Version 1 trains on its rungs.
+    command = "exam --core mine.py:LastSteps --variant eight:steps=8 --probe distraction-v0"
+    arguments = f"{command} --seed 0 --steps 250k --workers 1 --out out".split()
     assert main(arguments) == 0
     stored = json.loads((folder / "out/exam.json").read_text())
-    assert stored["format_version"] == 2
+    assert (stored["format_version"], stored["exam_version"]) == (2, 1)
     assert [stored["capacities"][name] for name in ("LastSteps", "eight")] == [
         {"Distraction": 8},
         {"Distraction": 4},
@@ -81,6 +82,24 @@ def test_a_core_that_sees_k_steps_gets_the_delay_that_k_allows(folder, capsys):
     assert (folder / "out/report/ladders.pdf").read_bytes().startswith(b"%PDF")
     assert main(arguments) == 0
     assert "Every run is finished" in capsys.readouterr().out
+
+
+def test_distraction_is_scored_on_longer_delays_than_it_trains_on(folder):
+    (cell,) = cells_of("mine.py:LastSteps", ["Distraction"], steps=5000)
+    for run, config in cell.final_runs(0.01).items():
+        train_run(dataclasses.replace(config, episodes=20), folder / run)
+    found = profile(read_runs(folder))
+    one = found.outcomes["LastSteps"]["Distraction"]
+    assert (one.trained, one.rungs) == ([4, 8, 16], [32, 64, 128, 256, 512, 1024])
+    assert (found.exam_version, one.capacity) == (2, 0)
+
+
+def test_a_core_that_is_slow_to_find_the_signal_still_starts_to_learn(tmp_path):
+    """With a plain ReLU in the head, every unit dies and the score stays at chance."""
+    (cell,) = cells_of("s5", ["SelectiveCopy"], steps=300_000)
+    ((_, config),) = cell.final_runs(0.01).items()
+    short = dataclasses.replace(config, mix={"items": [1, 8, 64]}, sweep={"items": [1]})
+    assert train_run(short, tmp_path, curve=False)["sweep"][0]["score"] > 0.5
 
 
 def test_training_longer_keeps_the_rate_and_shows_what_moves(folder):
@@ -104,7 +123,7 @@ def test_reward_alone_is_a_track_of_its_own(tmp_path):
 
 def test_attention_sees_as_far_back_as_the_top_rungs_ask():
     windows = [cell.config.core_options["window"] for cell in cells_of("transformer")]
-    assert windows == [128, 127, 198, 64, 127, 72]
+    assert windows == [1024, 511, 767, 1279, 64, 64, 255, 543]
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,13 @@ import types
 
 import pytest
 
+from memenvs.baselines.benchmark import read_runs, stored_runs
 from memenvs.baselines.benchmark.variants import agents
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.exam import run_exam, running
 from memenvs.baselines.exam.syllabus import TASKS, Sitting, probe_cells, task_cells
 from memenvs.baselines.report.heights import passed
+from memenvs.baselines.report.profile import profile
 from memenvs.baselines.report.writing import compared
 from memenvs.baselines.results.ladders import stored_certificates
 from memenvs.cli import main
@@ -86,20 +88,22 @@ def test_a_cheap_memory_is_passed_only_where_every_seed_beats_it_and_the_memoryl
 
 
 def test_a_probes_own_dial_gives_its_top_rung_and_others_are_turned():
-    sitting = Sitting(algo="imitation", seeds=(0,), dials={"pairs": 200, "keys": 256}, layers=2)
+    sitting = Sitting(algo="imitation", seeds=(0,), dials={"pairs": 200, "keys": 512}, layers=3)
     recall, tally = probe_cells(agents(["transformer"]), ["KeyedRecall", "Tally"], sitting)
     assert recall.config.mix["pairs"] == (1, 2, 4, 8, 16, 32, 64, 128, 200)
-    assert recall.config.dials["keys"] == 256 and recall.config.core_options["window"] >= 399
-    assert tally.config.settings["layers"] == 2 and recall.beside is tally.beside is None
+    assert recall.config.dials["keys"] == 512 and recall.config.core_options["window"] >= 399
+    assert tally.config.settings["layers"] == 3 and recall.beside is tally.beside is None
 
 
 def test_rivals_are_taken_from_the_store_only_if_they_were_trained_alike(planned):
-    asked = {"probes": "Tally", "rivals": ["lstm", "s5"]}
-    assert [(c.config.core, c.beside) for c in planned("gru", **asked)] == [("gru", "exam:lstm,s5")]
-    for other in ({"layers": 2}, {"steps": 5000}, {"dials": {"length": 128}}):
-        cells = planned("gru", **asked, **other)
+    asked = {"probes": "Tally", "rivals": ["gru", "s5"]}
+    for same in ({}, {"layers": 2}):
+        (cell,) = planned("ffm", **asked, **same)
+        assert (cell.config.core, cell.beside) == ("ffm", "exam:gru,s5")
+    for other in ({"layers": 1}, {"steps": 5000}, {"dials": {"length": 128}}):
+        cells = planned("ffm", **asked, **other)
         assert [(c.config.core, c.beside) for c in cells] == [
-            (n, None) for n in ("gru", "lstm", "s5")
+            (n, None) for n in ("ffm", "gru", "s5")
         ]
 
 
@@ -109,9 +113,21 @@ def test_a_figure_has_five_stored_rivals_or_those_that_were_named(tmp_path):
     assert len(found.profiles[0].stored) > 5 and len(found.drawn(found.exam_runs)) == 6
     (plan,) = folder.rglob("plan.json")
     names = ["lstm", "mlp", "ffm", "shm", "hcam", "gtrxl"]
-    plan.write_text(plan.read_text().replace('"exam"', f'"exam:{",".join(names)}"'))
+    plan.write_text(plan.read_text().replace('"exam"', f'"exam-1:{",".join(names)}"'))
     found = compared([folder])
     assert {*found.drawn(found.exam_runs)} == {"gru", *names}
+
+
+def test_two_versions_of_the_exam_never_share_a_table(tmp_path):
+    old = copy_stored("exam", tmp_path, 2)
+    files = {*old.rglob("*")}
+    for folder, probes in ((old, "Cycles"), (tmp_path / "new", ["Tally-v0", "ShellGame"])):
+        with pytest.raises(ValueError, match="two versions of the exam never share a table"):
+            run_exam("gru", folder, probes=probes, steps=1)
+    assert {*old.rglob("*")} == files and not (tmp_path / "new").exists()
+    assert compared([old]).profiles[0].exam_version == 1
+    with pytest.raises(ValueError, match="two versions of the exam"):
+        profile([*read_runs(old), *(run for run in stored_runs("exam") if "Cycles" in run.id)])
 
 
 def test_a_leak_between_episodes_is_refused_where_it_matters_and_else_named(planned, tmp_path):

@@ -4,6 +4,7 @@ import numpy as np
 
 from memenvs import registry
 from memenvs.engine.batch import Batch
+from memenvs.engine.questions import Questions
 from memenvs.engine.setup import Setup
 
 
@@ -19,14 +20,14 @@ def streams(name, episodes, **dials):
     setup = Setup(registry.resolve(name), dials)
     batch = Batch(setup, episodes)
     batch.seed(np.arange(episodes, dtype=np.uint64))
-    seen = [batch.reset()]
-    for _ in range(setup.dials.steps - 1):
-        seen.append(batch.step(np.zeros(episodes, int), reset_ended=False).observations)
+    batch.reset()
     states = [batch.state(slot) for slot in range(episodes)]
+    asked = Questions(setup, np.arange(episodes, dtype=np.uint64))
+    inside = np.arange(len(asked.answers)) < asked.lengths[:, None]
     return Streams(
-        np.stack(seen, axis=1).astype(np.int8),
-        np.array([state.answers for state in states]),
-        np.array([state.counts for state in states]),
+        asked.observations.swapaxes(0, 1).astype(np.int8) * inside[..., None],
+        asked.answers.T,
+        np.array([state.counts[: len(asked.answers)] for state in states]),
     )
 
 
@@ -34,7 +35,7 @@ def best_table_score(found, clue):
     """Of a table from `clue(observations so far)` to an answer, fitted on half of the episodes."""
     half, tallies, right = len(found.answers) // 2, {}, []
     for episode, time in zip(*found.counts.nonzero(), strict=True):
-        tally = tallies.setdefault(clue(found.observations[episode, : time + 1]), np.zeros(5))
+        tally = tallies.setdefault(clue(found.observations[episode, : time + 1]), np.zeros(64))
         if episode < half:
             tally[found.answers[episode, time]] += 1
         else:

@@ -1,3 +1,5 @@
+"""Version 0 of the six probes that have two."""
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -5,7 +7,8 @@ import pytest
 import memenvs
 from memenvs import registry
 from memenvs.engine.setup import Setup
-from tests.tasks.probes.support import best_table_score, last, streams
+from tests.tasks.probes import support
+from tests.tasks.probes.support import best_table_score, last
 
 LADDERS = {
     "Distraction": ("delay", 4, 128, 516),
@@ -15,12 +18,17 @@ LADDERS = {
     "SelectiveCopy": ("items", 1, 32, 128),
     "Tally": ("length", 4, 64, 73),
 }
+pytestmark = pytest.mark.filterwarnings("ignore:.*is out of date")
 CHANCE = pytest.approx(0.25, abs=0.035)
+
+
+def streams(name, episodes, **dials):
+    return support.streams(f"{name}-v0", episodes, **dials)
 
 
 def told(name, wrong_at=None, **dials):
     """The solver's episode in words, with one answer spoilt: (text, command, reward), and info."""
-    env_id = registry.resolve(name)
+    env_id = registry.resolve(f"{name}-v0")
     env, solver = gym.make(env_id, view="text", **dials), memenvs.solver(env_id, "text", **dials)
     (text, info), turns = env.reset(seed=0), []
     while "score" not in info:
@@ -177,7 +185,7 @@ def test_the_last_moves_of_a_long_tally_tell_nothing():
     ],
 )
 def test_only_the_controls_that_the_page_names_come_near_the_solver(name, rung, shortcuts):
-    found = memenvs.certify(registry.resolve(name), 100, **{LADDERS[name][0]: rung})
+    found = memenvs.certify(registry.resolve(f"{name}-v0"), 100, **{LADDERS[name][0]: rung})
     assert found.solver == 1
     assert {control for control, score in found.controls.items() if score >= 0.75} == shortcuts
 
@@ -185,4 +193,4 @@ def test_only_the_controls_that_the_page_names_come_near_the_solver(name, rung, 
 @pytest.mark.parametrize(("name", "dial"), [("KeyedRecall", "pairs"), ("Overwrite", "registers")])
 def test_there_must_be_enough_keys(name, dial):
     with pytest.raises(ValueError, match=rf"{dial} \(65\) cannot be more than keys"):
-        Setup(registry.resolve(name), {dial: 65})
+        Setup(registry.resolve(f"{name}-v0"), {dial: 65})
