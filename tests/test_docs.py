@@ -53,9 +53,11 @@ def test_links_lead_somewhere():
     assert targets and not [target for target in targets if not target.exists()]
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert not [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme]
+def test_the_readme_lists_every_page_and_the_gallery_every_task():
+    for index, folder in (("README.md", "docs"), ("docs/tasks/index.md", "docs/tasks")):
+        text, home = (ROOT / index).read_text(), (ROOT / index).parent
+        pages = {*(ROOT / folder).glob("*.md")} - {ROOT / index}
+        assert pages and not [page for page in pages if f"({page.relative_to(home)})" not in text]
 
 
 def test_generated_pages_are_current():

@@ -80,5 +80,19 @@ def beside() -> str:
     return table(("Task", "Memoryless", *named.values(), "Best control", "Agent", "Solver"), rows)
 
 
+def learnt() -> str:
+    """The README's short table."""
+    rows = [
+        (
+            _link(one).replace("(tasks/", "(docs/tasks/"),
+            _stored()[1][one]["memoryless"],
+            score(one),
+            _stored()[1][one]["solver"],
+        )
+        for one in agents.ids()
+    ]
+    return table(("Task", "Memoryless", "PPO", "Solver"), rows)
+
+
 def parts() -> dict[str, str]:
-    return {"agents": results(), "beside": beside()}
+    return {"agents": results(), "beside": beside(), "learnt": learnt()}

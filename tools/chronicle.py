@@ -1,8 +1,8 @@
 """What the reader scores with each memory: `python -m tools.chronicle [--measure [FILE:CLASS]]`.
 
 It refreshes the tables and the figure of docs/chronicle.md and docs/memories.md from the published
-runs. `--measure` first plays them again: with our memories, or else with the vector store that
-docs/memories.md lists.
+runs. `--measure` first plays them again: with our memories, or else with the vector store of
+examples/qdrant_memory.py.
 """
 
 from __future__ import annotations

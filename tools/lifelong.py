@@ -44,7 +44,6 @@ COLUMNS = {
     "Performance": "average_performance",
     "Forgetting": "continual_world_forgetting",
     "Forward transfer": "continual_world_forward_transfer",
-    "LIBERO AUC": "libero_auc",
 }
 
 
@@ -164,9 +163,8 @@ def _published(name: str) -> Iterator[tuple[Row, list[Life]]]:
     return ((row, lives) for row in TABLES[name] if (lives := row.lives()))
 
 
-def _costs(lives: Sequence[Life]) -> tuple[str, str]:
-    stored, seconds = max(life.stored_bytes or 0 for life in lives), [x.cpu_seconds for x in lives]
-    return f"{stored / 1e6:.2f}", f"{fmean(seconds):.0f}"
+def _megabytes(lives: Sequence[Life]) -> str:
+    return f"{max(life.stored_bytes or 0 for life in lives) / 1e6:.2f}"
 
 
 def methods_table(name: str) -> str:
@@ -175,16 +173,13 @@ def methods_table(name: str) -> str:
         (
             *[row.suite] * several,
             f"`{row.method}`",
-            len(lives),
             *(spread([life.metrics[metric] for life in lives]) for metric in COLUMNS.values()),
             lives[0].task_information,
-            *_costs(lives),
+            _megabytes(lives),
         )
         for row, lives in _published(name)
     ]
-    return table(
-        (*["Suite"] * several, "Method", "Seeds", *COLUMNS, "Told", "Stored MB", "CPU s"), rows
-    )
+    return table((*["Suite"] * several, "Method", *COLUMNS, "Told", "Stored MB"), rows)
 
 
 def mixed_table() -> str:
@@ -194,18 +189,16 @@ def mixed_table() -> str:
         assert scales is not None
         each = sum((life.scores[-1] - scales[0]) / scales[1] for life in lives) / len(lives)
         means = [f"{score:z.2f}" for score in each]  # type: ignore[union-attr]
-        rows.append(
-            (f"`{row.method}`", len(lives), spread([*map(merit, lives)]), *means, *_costs(lives))
-        )
+        rows.append((f"`{row.method}`", spread([*map(merit, lives)]), *means, _megabytes(lives)))
     names = [name.split()[1].removesuffix("-Easy") for name in make_suite("Mixed").task_names]
-    return table(("Method", "Seeds", "Mean", *names, "Stored MB", "CPU s"), rows)
+    return table(("Method", "Mean", *names, "Stored MB"), rows)
 
 
 def buffers_table() -> str:
     sizes = [row_of("Skills", "clear").lives(), *(lives for _, lives in _published("buffers"))]
     sizes = sorted(filter(None, sizes), key=lambda lives: lives[0].stored_bytes or 0)
-    rows = [(_costs(lives)[0], len(lives), spread([*map(merit, lives)])) for lives in sizes]
-    return table(("Stored MB", "Seeds", "Performance"), rows)
+    rows = [(_megabytes(lives), spread([*map(merit, lives)])) for lives in sizes]
+    return table(("Stored MB", "Performance"), rows)
 
 
 def steps_to_learn(life: Life, task: int) -> float:
@@ -216,16 +209,15 @@ def steps_to_learn(life: Life, task: int) -> float:
 
 
 def transfer_table() -> str:
-    sides = [row_of("Skills", method).lives() for method in ("experts", "clear")]
+    def cells(method: str) -> tuple[int, float]:
+        lives = row_of("Skills", method).lives()
+        tasks = range(len(lives[0].curves))
+        steps = [median(steps_to_learn(life, task) for life in lives) for task in tasks]
+        scores = [life.scores[task + 1][task] for life in lives for task in tasks]
+        return sum(step < float("inf") for step in steps), fmean(scores)
 
-    def cells(lives: Sequence[Life], task: int) -> list[Any]:
-        steps = median(steps_to_learn(life, task) for life in lives)
-        shown = "never" if steps == float("inf") else f"{steps / 1000:.0f}k"
-        return [shown, fmean(life.scores[task + 1][task] for life in lives)]
-
-    names = make_suite("Skills").task_names if all(sides) else []
-    rows = [(name, *cells(sides[0], n), *cells(sides[1], n)) for n, name in enumerate(names)]
-    return table(("Task", "Alone: steps", "Score", "After the earlier tasks: steps", "Score"), rows)
+    rows = [("Alone", *cells("experts")), ("After the earlier tasks", *cells("clear"))]
+    return table(("Learnt", f"Tasks that reach {LEARNT}", "Mean score at the end of a task"), rows)
 
 
 def routing_table() -> str:

@@ -1,4 +1,4 @@
-"""Rerun the figures of docs/reliability.md: `python -m tools.reliability runs/reliability`.
+"""Rerun the twenty seeds of docs/results.md: `python -m tools.reliability runs/reliability`.
 
 Cells that are published are skipped, and a run that was stopped goes on. Without a folder, only the
 page is rewritten.

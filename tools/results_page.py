@@ -33,8 +33,7 @@ def parts() -> dict[str, str | Table]:
 
 
 def _plan(found: Comparison) -> str:
-    shown = [tables.scores(found), *tables.rankings(found), tables.training(found)]
-    return "\n\n".join(markdown_table(tables.fitted(one)) for one in shown if one.rows)
+    return markdown_table(tables.fitted(tables.scores(found)))
 
 
 def paper(runs: Sequence[Run]) -> Table:

@@ -19,7 +19,7 @@ from sphinx.cmd.build import build_main
 
 from memenvs import cli
 from memenvs.engine.manual import sections
-from tools.pages import tasks
+from tools.pages import newest_tasks, tasks
 from tools.parts import ROOT
 
 DOCS = ROOT / "docs"
@@ -61,7 +61,7 @@ def heading(text: str, rule: str) -> str:
 
 def gallery() -> str:
     families: dict[str, list[str]] = {}
-    for title, (_, default, _) in tasks().items():
+    for title, (_, default, _) in newest_tasks().items():
         page = f"/tasks/{title}"
         card = (
             f".. container::\n\n   .. image:: ../../assets/{picture(title)}\n"
@@ -72,8 +72,10 @@ def gallery() -> str:
     parts = [
         heading("Tasks", "="),
         "In each picture, the dark panel is all that the agent sees, and the light one is what is "
-        "really there. The difference is what has to be remembered.",
-        ".. toctree::\n   :hidden:\n\n" + "\n".join(f"   /tasks/{title}" for title in tasks()),
+        "really there. The difference is what has to be remembered. :doc:`/tasks/index` also "
+        "lists the older versions.",
+        ".. toctree::\n   :hidden:\n\n"
+        + "\n".join(f"   /tasks/{title}" for title in ("index", *tasks())),
     ]
     for family, cards in families.items():
         parts += [heading(family.capitalize(), "-"), ".. container:: gallery", *cards]

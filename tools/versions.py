@@ -63,5 +63,7 @@ def parts() -> dict[str, str]:
         best = max(others, key=others.__getitem__)
         name = f"[{env_id.removeprefix('memenvs/')}](tasks/{registry.entry(env_id).title}.md)"
         cells = [f"{share:z.0%}" for share in shares]
+        for place, control in enumerate(SHORTCUTS[registry.entry(env_id).name], 1):
+            cells[place] += f", `{control}`"
         found.append([name, *cells, f"{others[best]:z.0%}, `{best}`"])
     return {"versions": table(HEADER, found)}

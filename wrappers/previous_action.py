@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv
 
+from memenvs import registry
 from memenvs.wrappers import batches
 from memenvs.wrappers.compiled import OWN, Features, Slot, after, append_own, blank, with_zero
 from memenvs.wrappers.effects import SingleForm, Site, VectorForm
@@ -32,7 +33,8 @@ class _PreviousAction(Features):
         super().__init__(site, change, "previous_action", box.low, box.high, own)
         if isinstance(site.actions, gym.spaces.Discrete):
             self.table = np.array([site.actions.start], float)
-        if getattr(site.env.unwrapped.spec, "namespace", None) == "memenvs":
+        made = getattr(site.env.unwrapped.spec, "id", "")
+        if made.startswith("memenvs/") and made not in registry.ids("probe", latest=True):
             warnings.warn(
                 "the previous action is itself a notepad: an agent with no memory can keep the "
                 "answer in it, so this task's memoryless score and ceiling no longer hold",
@@ -51,7 +53,7 @@ class PreviousAction(SingleForm):
     """Adds the last action to the observation, one-hot if discrete; zeros at an episode's start.
 
     The previous action is itself a notepad: by repeating it, an agent with no memory can carry a
-    cue. On the suite's own tasks this wrapper warns of that.
+    cue. It warns of that on our tasks, but for the exam's probes, whose rules prevent it.
     """
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:

@@ -118,7 +118,7 @@ def markdown_table(table: Table, verbatim: bool = False) -> str:
     escape = (lambda text: text.replace("|", r"\|")) if verbatim else _markdown
     lines = ["| " + " | ".join(map(escape, row)) + " |" for row in (table.header, *table.rows)]
     count = len(table.header)
-    lines.insert(1, "| --- " * count + "|" if verbatim else "|---" + "|--:" * (count - 1) + "|")
+    lines.insert(1, "|---" * count + "|" if verbatim else "|---" + "|--:" * (count - 1) + "|")
     return "\n".join([*lines, "", escape(table.caption)]).rstrip()
 
 

@@ -9,7 +9,7 @@ import pytest
 import memenvs  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is set to None")
-PAGE = Path(__file__).parents[2] / "docs" / "libraries.md"
+PAGE = Path(__file__).parents[2] / "docs" / "recipes.md"
 
 
 @pytest.mark.parametrize("view", ["array", "text", "pixels"])

@@ -334,3 +334,8 @@ def test_seeded_draws_never_change():  # stored datasets are replayed through th
     assert watch(env, [0, 0], seed=1)[-1] == pytest.approx(
         [0.782872, -0.020893, -0.636993], abs=1e-5
     )
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_exams_probes_need_no_warning_of_a_notepad():
+    assert wrappers.PreviousAction(gym.make("memenvs/Tally-v1")).observation_space.shape == (8,)

@@ -82,9 +82,8 @@ def test_only_a_text_memory_on_a_task_can_merge():
         MergeIdle(gym.make(CHAIN, view="text"))
 
 
-def test_a_published_row_is_what_the_certificate_gives():
+def test_the_published_saving_is_what_the_certificate_gives():
     found = certify_idle("WordLearning-v0", episodes=30)
-    calls = [f"{count:.0f}" for count in (found.turns, found.calls, found.calls_with_notes)]
-    scores = [f"{score:.2f}" for score in (found.memoryless, found.window, found.full)]
     page = (Path(__file__).parents[3] / "docs/chat.md").read_text()
-    assert " | ".join(["| WordLearning-v0", *calls, *scores]) in page and found.same_contexts
+    assert f"WordLearning-v0 from {found.turns:.0f} calls to {found.calls:.0f}" in page
+    assert found.same_contexts and found.full == 1 and found.window < 0.3
