@@ -57,7 +57,7 @@ def test_a_part_is_filled_wherever_it_stands_and_must_stand_somewhere(tmp_path, 
     page = "<!-- generated: a -->\n{}\n<!-- end -->\n<!-- generated: b -->\nkept\n<!-- end -->\n"
     (tmp_path / "README.md").write_text(page.format("stale"))
     table = parts.table(("`x`", "y"), [("a|b", 0.5), (None, 2)])
-    assert table == "| `x` | y |\n| --- | --- |\n| a\\|b | 0.50 |\n| - | 2 |"
+    assert table == "| `x` | y |\n|---|---|\n| a\\|b | 0.50 |\n| - | 2 |"
     assert parts.filled({"a": table}) == {tmp_path / "README.md": page.format(table)}
     with pytest.raises(ValueError, match="no page has <!-- generated: c -->"):
         parts.filled({"c": ""})

@@ -58,7 +58,7 @@ def test_the_answer_is_the_solvers_action_and_earns_the_reward(env_id):
         while playing.any():
             answers = np.array(answers_of(batch))
             actions = np.array([s.act(row) for s, row in zip(solvers, observations, strict=True)])
-            transition = batch.step(actions)
+            transition = batch.step(actions, reset_ended=True)
             due, ended = playing & (answers >= 0), playing & transition.flags[-1]
             assert np.array_equal(actions[due], answers[due]), setup.dials
             assert np.array_equal(playing & (transition.rewards > 0), due)

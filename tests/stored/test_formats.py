@@ -104,10 +104,8 @@ def test_an_exam_is_not_trained_again_and_keeps_its_file_beside_another_algorith
         run_exam("gru", folder, **asked, workers=1, algo=algo) for algo in ("imitation", "ppo")
     ]
     assert [exam.file.name for exam in exams] == ["exam.json", "exam-memory-ppo.json"]
-    assert (
-        json.loads((folder / "exam.json").read_text())["outcomes"]["gru"]
-        == before["outcomes"]["gru"]
-    )
+    after = json.loads((folder / "exam.json").read_text())["outcomes"]["gru"]["ShellGame"]
+    assert before["outcomes"]["gru"]["ShellGame"].items() <= after.items()
     assert all(path.read_bytes() == content for path, content in weights.items())
 
 

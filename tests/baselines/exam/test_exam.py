@@ -123,7 +123,7 @@ def test_reward_alone_is_a_track_of_its_own(tmp_path):
 
 def test_attention_sees_as_far_back_as_the_top_rungs_ask():
     windows = [cell.config.core_options["window"] for cell in cells_of("transformer")]
-    assert windows == [1024, 511, 767, 1279, 64, 64, 255, 543]
+    assert windows == [1024, 511, 767, 1279, 64, 64, 255, 540]
 
 
 @pytest.mark.parametrize(

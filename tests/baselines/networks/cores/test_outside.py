@@ -179,7 +179,7 @@ def test_the_exam_takes_a_layer_with_its_declared_state(tmp_path):
     exam = run_exam(TorchGRU, tmp_path, probes=["KeyedRecall"], seeds=1, steps=2000, workers=1)
     assert not exam.failures and "TorchGRU" in exam.capacities
     results = [json.loads(file.read_text()) for file in tmp_path.rglob("result.json")]
-    assert {result["state_size"] for result in results} == {64}
+    assert {result["state_size"] for result in results} == {2 * 64}  # of two layers
 
 
 @pytest.mark.parametrize("method", ["clear", "tame"])
