@@ -39,7 +39,6 @@ docs: setup
 	$(BIN)/python -m tools.lifelong
 	$(BIN)/python -m tools.exam
 	$(BIN)/python -m tools.reliability
-	$(BIN)/python -m tools.block
 	$(BIN)/python -m tools.chronicle
 
 site: setup

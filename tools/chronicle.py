@@ -142,8 +142,8 @@ def pages(runs: Sequence[Run]) -> dict[Path, str]:
 
     names, by_budget = [STORE, *LINES], curves(runs)
     widest = np.ceil(100 * max(reach(run) for own in by_budget.values() for run in own)) / 100
-    cards = side_by_side([card(ID, name) for name in names])
-    cards.append(["score on `Chronicle-v0`", None, *(f"{card(OLD, n).score:.2f}" for n in LINES)])
+    whole = side_by_side([card(ID, name) for name in names])
+    cards = [row for row in whole if not str(row[0]).startswith(("age:", "no ", "characters g"))]
     return filled(
         {
             "chronicle-scorecard": table(["", *map(label, names)], cards),

@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 
 from memenvs.baselines.report import heights, profile_tables
 from memenvs.baselines.report.comparison import compare
@@ -22,7 +23,7 @@ from memenvs.support.files import write_atomically
 from tools import exam_checks, exam_plans
 from tools.exam_plans import ABLATIONS, PROBES, SIZED_PROBE, SIZES, TASKS, TASKS_AGAIN
 from tools.palette import paletted
-from tools.parts import ROOT, filled, write
+from tools.parts import ROOT, filled, table, write
 from tools.runs import publish_cells, stored
 
 
@@ -52,10 +53,7 @@ def parts() -> dict[str, str | Table]:
     tables: dict[str, str | Table] = {
         "profile": _short(found),
         "capacities": profile_tables.capacities(found),
-        "rung_means": profile_tables.mean_scores(found),
-        "extrapolation": profile_tables.extrapolation(found),
-        "exam_sizes": profile_tables.sizes(found),
-        "exam_status": _minutes(found, stored(PROBES)),
+        "exam_sizes": _sizes(found, stored(PROBES)),
         "exam_room": exam_checks.room_table(found),
         "literature": exam_checks.literature_table(found, profile(sized_runs()), ablated()),
     }
@@ -77,12 +75,17 @@ def _short(found: Profile) -> Table:
     return Table("", "", caption + profile_tables.conditions(found), header, rows)
 
 
-def _minutes(found: Profile, runs: Sequence[Run]) -> str:
-    spent = (
-        f"`{name}` {sum(run.cpu_seconds or 0 for run in runs if run.label == name) / 60:.0f}"
-        for name in found.outcomes
-    )
-    return f"CPU minutes of training for the whole exam, grid included: {', '.join(spent)}."
+def _sizes(found: Profile, runs: Sequence[Run]) -> str:
+    rows = []
+    for name, outcomes in found.outcomes.items():
+        own = [run for run in runs if run.label == name]
+        largest = (
+            max(getattr(run, key) or 0 for run in own) for key in ("parameters", "state_size")
+        )
+        minutes = sum(run.cpu_seconds or 0 for run in own) / 60
+        mean = fmean(outcome.mean_score for outcome in outcomes.values())
+        rows.append((f"`{name}`", mean, *(f"{size:,}" for size in largest), f"{minutes:.0f}"))
+    return table(("Core", "Mean score", "Parameters", "State", "CPU minutes"), rows)
 
 
 if __name__ == "__main__":

@@ -14,11 +14,11 @@ from memenvs.baselines.results.anchors import anchors
 from memenvs.baselines.results.folders import read_runs
 from memenvs.baselines.results.published import published
 from memenvs.baselines.results.records import Run, task_of
-from tools.parts import table
 
 PLANS = ("quick", "rewriting")  # those whose results are stored
 # Success rates with one corridor, from the paper's web page. It gives 0.5 as approximate.
 PAPER_SUCCESS = {"mlp": 0.5, "lstm": 1.0, "gtrxl": 0.5, "ffm": 1.0, "shm": 1.0}
+LEARNT = 0.8  # of the gap from memoryless to solver
 MARGIN = 0.1  # of success rate, within which two figures agree
 
 
@@ -108,10 +108,12 @@ def memoryless(plans: Sequence[Comparison]) -> str:
 
 
 def _weights(runs: Sequence[Run]) -> str:
-    cores, scores = sorted({run.agent for run in runs}), {(r.id, r.agent): r.score for r in runs}
-    rows = [
-        (task.label, *(scores.get((task.id, core)) for core in cores), ends.memoryless, ends.solver)
-        for task in dict.fromkeys(map(task_of, runs))
-        if (ends := anchors(task))
+    """Only those that fall short, since most match the solver."""
+    short = [
+        f"`{run.agent}` on {task_of(run).label} ({run.score:.2f}, solver {ends.solver:.2f})"
+        for run in runs
+        if (ends := anchors(task_of(run)))
+        and run.score - ends.memoryless < LEARNT * (ends.solver - ends.memoryless)
     ]
-    return table(("Task", *cores, "Memoryless", "Solver"), rows)
+    closing = f"Of the {len(runs)}, {len(runs) - len(short)} close {LEARNT:.0%} of the gap."
+    return f"{closing} The others:\n\n" + "\n".join(f"- {one}" for one in short)

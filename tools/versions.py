@@ -8,12 +8,10 @@ from memenvs import registry
 from memenvs.baselines.results.records import Run
 from memenvs.support.files import read_json
 from tools import scores
-from tools.parts import table
 from tools.runs import stored
 
 ATTACKS = "studies/last-four"
 MOST_CLOSED = 0.6  # of the gap, by each of the three, on a default or Hard id
-HEADER = ("Id", "Shortcut on `-v0`", "Shortcut", "Its repair", "Last four", "Best other control")
 # For each task, the control that beat version 0, and the obvious repair of it.
 SHORTCUTS = {
     "StaleFacts": ("all_ties_void", "any_change"),
@@ -57,13 +55,11 @@ def closed(env_id: str) -> Closed:
 
 
 def parts() -> dict[str, str]:
-    found = []
-    for env_id in later_ids():
-        *shares, others = closed(env_id)
-        best = max(others, key=others.__getitem__)
-        name = f"[{env_id.removeprefix('memenvs/')}](tasks/{registry.entry(env_id).title}.md)"
-        cells = [f"{share:z.0%}" for share in shares]
-        for place, control in enumerate(SHORTCUTS[registry.entry(env_id).name], 1):
-            cells[place] += f", `{control}`"
-        found.append([name, *cells, f"{others[best]:z.0%}, `{best}`"])
-    return {"versions": table(HEADER, found)}
+    found = [closed(env_id) for env_id in later_ids() if "-Easy-" not in env_id]
+    shortcut, repair, last_four = (max(one[place] for one in found) for place in (1, 2, 3))
+    text = (
+        f"On the default and Hard ids of version 1, it closes at most {shortcut:.0%} of the gap.\n"
+        f"Its obvious repair closes {repair:.0%}, and a network that sees the last four "
+        f"observations {last_four:.0%}."
+    )
+    return {"versions": text}
