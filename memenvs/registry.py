@@ -72,7 +72,7 @@ _LADDERS = {
     "ScavengerMaze": [1],
 }
 STORED_RUNGS = "memenvs.baselines.results.ladders:stored_certificates"  # of those ladders
-_LIFELONG_SUITES = ("Spatial", "Object", "Goal", "Mixed", "Skills")
+_LIFELONG_SUITES = ("Spatial-v0", "Object-v0", "Goal-v0", "Mixed-v0", "Skills-v0", "Skills-v1")
 
 
 @dataclass(frozen=True)
@@ -223,10 +223,11 @@ def register_built_in() -> None:
                     _add_task(
                         "memenvs", name, version, family, task, [LADDER], ladders.index(version)
                     )
-    _add_task("memenvs", "Skill", 0, "skill", "memenvs.tasks.skill:TASK", [None])
+    for version, task in enumerate(("TASK", "MIXED")):
+        _add_task("memenvs", "Skill", version, "skill", f"memenvs.tasks.skill:{task}", [None])
     for suite in _LIFELONG_SUITES:
         _add(
-            Entry(f"memenvs/Lifelong{suite}-v0", f"Lifelong{suite}", "lifelong"),
+            Entry(f"memenvs/Lifelong{suite}", f"Lifelong{suite.partition('-')[0]}", "lifelong"),
             entry_point="memenvs.lifelong.env:LifelongEnv",
             vector_entry_point="memenvs.lifelong.vector:LifelongVectorEnv",
             kwargs={"suite": suite},

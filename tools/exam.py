@@ -48,7 +48,7 @@ def ablated() -> list[Profile]:
 
 
 def parts() -> dict[str, str | Table]:
-    """A table of the second part is left out until it has runs."""
+    """The agreement with the second part is left out until that has its second set of seeds."""
     found, climbs = profile(stored(PROBES)), stored(TASKS)
     tables: dict[str, str | Table] = {
         "profile": _short(found),
@@ -56,10 +56,10 @@ def parts() -> dict[str, str | Table]:
         "exam_sizes": _sizes(found, stored(PROBES)),
         "exam_room": exam_checks.room_table(found),
         "literature": exam_checks.literature_table(found, profile(sized_runs()), ablated()),
+        "heights": heights.height_tables(compare(Results(climbs)))[0],
     }
-    if climbs:
-        tables["heights"] = heights.height_tables(compare(Results(climbs)))[0]
-        tables["agreement"] = exam_checks.agreement_table(found, climbs, stored(TASKS_AGAIN))
+    if again := stored(TASKS_AGAIN):
+        tables["agreement"] = exam_checks.agreement_table(found, climbs, again)
     return tables
 
 

@@ -10,7 +10,7 @@ import dataclasses
 import json
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any, NamedTuple, cast
@@ -22,12 +22,13 @@ from memenvs.baselines.benchmark import run_lives
 from memenvs.baselines.lifelong import write_datasets
 from memenvs.baselines.report.drawing import house_style
 from memenvs.baselines.report.life_figures import life_figures
-from memenvs.baselines.report.lives import scaled_performance, task_scales
+from memenvs.baselines.report.lives import scaled_performance
 from memenvs.baselines.results.published import LIVES, publish, stored_runs
 from memenvs.baselines.results.records import References, Results, Run
 from memenvs.evaluation.certificate import PLAYERS
 from memenvs.lifelong import Life, life_metrics, load_life, make_suite
 from memenvs.lifelong.life import LIFE_FILE, life_record
+from memenvs.lifelong.suites import FIRST_SKILLS, SKILLS
 from memenvs.support.files import write_atomically
 from memenvs.support.migrations import newest
 from tools.palette import paletted
@@ -56,6 +57,11 @@ class Row(NamedTuple):
     variant: str = ""
 
     @property
+    def named(self) -> str:
+        """As a user names the suite."""
+        return self.suite if self.suite == SKILLS else f"{self.suite}-v0"
+
+    @property
     def folder(self) -> str:
         return self.method + self.variant
 
@@ -64,21 +70,28 @@ class Row(NamedTuple):
         return [load_life(folder) for folder in folders if folder.exists()]
 
 
-def _rows(suite: str, methods: str, **flags: Any) -> list[Row]:
+def _rows(suite: str, methods: str, variant: str = "", **flags: Any) -> list[Row]:
     # Joint training's curves would cover every task in every block, and no metric reads them.
-    brief = {"curve_points": 1} if suite in ("Skills", "Mixed") else {}
-    return [Row(suite, m, flags | (brief if m == "joint" else {})) for m in methods.split()]
+    brief = {"curve_points": 1} if suite in (SKILLS, FIRST_SKILLS, "Mixed") else {}
+    return [
+        Row(suite, method, flags | (brief if method == "joint" else {}), variant)
+        for method in methods.split()
+    ]
 
 
 # The experts come first, because the others' transfer is measured against them.
 TABLES = {
-    "Skills": _rows("Skills", "experts joint finetune clear tame ewc packnet"),
+    "Skills": _rows(SKILLS, "experts joint finetune packed clear tame ewc packnet"),
+    "short": _rows(
+        SKILLS, "experts joint finetune packed clear tame ewc packnet", "-short", tasks=10
+    ),
     "buffers": [
-        Row("Skills", "clear", {"options": {"stored_limit": size}}, f"-{size // 1000}kB")
-        for size in (250_000, 4_000_000, 16_000_000)
+        Row(SKILLS, "packed", {"options": {"stored_limit": size}}, f"-{size // 1000}kB")
+        for size in (2_000_000, 8_000_000)
     ],
+    "first": _rows(FIRST_SKILLS, "experts joint finetune clear tame ewc packnet"),
     "offline": _rows(
-        "Skills",
+        FIRST_SKILLS,
         "cloning oer-random oer",
         tasks=DATA["tasks"],
         dials=DATA["dials"],
@@ -107,10 +120,10 @@ def lived(suite: str, method: str, seed: int, out: Path, **flags: Any) -> Life:
 
 def publish_life(runs: Path, row: Row, seed: int) -> None:
     """Store its record on one line, with scores of four decimals."""
-    expert = runs / row.suite / f"experts-{seed}"
+    out = runs / (row.suite + row.variant)
+    expert = (runs / row.suite if row in TABLES["buffers"] else out) / f"experts-{seed}"
     compared = row not in TABLES["offline"] and row.method != "experts" and expert.exists()
-    out, experts = runs / (row.suite + row.variant), [expert] * compared
-    life = lived(row.suite, row.method, seed, out, experts=experts, **row.flags)
+    life = lived(row.named, row.method, seed, out, experts=[expert] * compared, **row.flags)
     for scores in (*life.scores, *(point for curve in life.curves for point in curve.scores)):
         scores[:] = [round(score, 4) for score in scores]
     life.episodes = []
@@ -122,7 +135,7 @@ def publish_life(runs: Path, row: Row, seed: int) -> None:
 
 def certify() -> None:
     runs = []
-    for task in make_suite("Skills").tasks:
+    for task in make_suite(SKILLS).tasks:
         scores = memenvs.certify(task.id, CERTIFIED_EPISODES, **task.dials).players
         ends = cast(References, {name: scores[name] for name in PLAYERS})
         played = Run(id=task.id, agent="", score=0, episodes=CERTIFIED_EPISODES, references=ends)
@@ -140,7 +153,7 @@ def tune_again() -> None:
         flags: dict[str, Any] = {"tuning": True, "episodes": run.episodes, "curve_points": 1}
         flags |= {"masks": run.masks, "options": run.options}
         with tempfile.TemporaryDirectory() as folder:
-            life = lived(run.id, run.agent, run.seed or 0, Path(folder), **flags)
+            life = lived(Row(run.id, "", {}).named, run.agent, run.seed or 0, Path(folder), **flags)
         runs[place] = dataclasses.replace(run, score=round(merit(life), 3))
         publish(TUNING, Results(runs))
 
@@ -167,35 +180,52 @@ def _megabytes(lives: Sequence[Life]) -> str:
     return f"{max(life.stored_bytes or 0 for life in lives) / 1e6:.2f}"
 
 
-def methods_table(name: str) -> str:
-    several = name == "Fetch"
+def skills_table() -> str:
     rows = [
         (
-            *[row.suite] * several,
             f"`{row.method}`",
             *(spread([life.metrics[metric] for life in lives]) for metric in COLUMNS.values()),
+            spread([*map(merit, row_of("short", row.method).lives())]),
             lives[0].task_information,
             _megabytes(lives),
         )
-        for row, lives in _published(name)
+        for row, lives in _published("Skills")
     ]
-    return table((*["Suite"] * several, "Method", *COLUMNS, "Told", "Stored MB"), rows)
+    return table(("Method", *COLUMNS, "Short form", "Told", "Stored MB"), rows)
 
 
-def mixed_table() -> str:
-    rows = []
-    for row, lives in _published("Mixed"):
-        scales = task_scales(lives[0])
-        assert scales is not None
-        each = sum((life.scores[-1] - scales[0]) / scales[1] for life in lives) / len(lives)
-        means = [f"{score:z.2f}" for score in each]  # type: ignore[union-attr]
-        rows.append((f"`{row.method}`", spread([*map(merit, lives)]), *means, _megabytes(lives)))
-    names = [name.split()[1].removesuffix("-Easy") for name in make_suite("Mixed").task_names]
-    return table(("Method", "Mean", *names, "Stored MB"), rows)
+def gap() -> float:
+    """From the best continual method up to joint training."""
+    means = {row.method: fmean(map(merit, lives)) for row, lives in _published("Skills")}
+    return means.pop("joint") - max(means[method] for method in means if method != "experts")
+
+
+def gap_table() -> str:
+    finals = [life.scores[-1] for life in row_of("Skills", "joint").lives()]
+    worst = min(map(fmean, zip(*finals, strict=True)))
+    return (
+        f"Joint training ends at {worst:.2f} or more on every task. The best continual method "
+        f"stays {gap():.3f} below it."
+    )
+
+
+def others_table() -> str:
+    cells: dict[str, dict[str, str]] = {}
+    for name in ("first", "Mixed", "Fetch"):
+        for row, lives in _published(name):
+            cells.setdefault(row.named, {})[row.method] = f"{fmean(map(merit, lives)):z.2f}"
+    methods = [row.method for row in TABLES["first"]]
+    rows = [(suite, *map(own.get, methods)) for suite, own in cells.items()]
+    return table(("Suite", *(f"`{method}`" for method in methods)), rows)
+
+
+def offline_table() -> str:
+    rows = [(f"`{row.method}`", spread([*map(merit, own)])) for row, own in _published("offline")]
+    return table(("Method", "Performance"), rows)
 
 
 def buffers_table() -> str:
-    sizes = [row_of("Skills", "clear").lives(), *(lives for _, lives in _published("buffers"))]
+    sizes = [row_of("Skills", "packed").lives(), *(lives for _, lives in _published("buffers"))]
     sizes = sorted(filter(None, sizes), key=lambda lives: lives[0].stored_bytes or 0)
     rows = [(_megabytes(lives), spread([*map(merit, lives)])) for lives in sizes]
     return table(("Stored MB", "Performance"), rows)
@@ -216,23 +246,8 @@ def transfer_table() -> str:
         scores = [life.scores[task + 1][task] for life in lives for task in tasks]
         return sum(step < float("inf") for step in steps), fmean(scores)
 
-    rows = [("Alone", *cells("experts")), ("After the earlier tasks", *cells("clear"))]
+    rows = [("Alone", *cells("experts")), ("After the earlier tasks", *cells("packed"))]
     return table(("Learnt", f"Tasks that reach {LEARNT}", "Mean score at the end of a task"), rows)
-
-
-def routing_table() -> str:
-    forms = {"experts": ".0f", "detected_changes": ".2f", "detection_delay": ",.0f"}
-    forms |= {"false_alarms": ".0f", "routing_accuracy": ".2f"}
-    rows = [
-        (
-            name,
-            *(spread([life.metrics[key] for life in lives], form) for key, form in forms.items()),
-        )
-        for name in ("Skills", "Mixed")
-        if (lives := row_of(name, "tame").lives())
-    ]
-    header = ("Experts", "Changes detected", "Delay in steps", "False alarms", "Routing accuracy")
-    return table(("Suite", *header), rows)
 
 
 def certificates_table() -> str:
@@ -243,9 +258,16 @@ def certificates_table() -> str:
 
 
 def parts() -> dict[str, str]:
-    makers = (mixed_table, buffers_table, transfer_table, routing_table, certificates_table)
-    tables = {make.__name__.removesuffix("_table"): make() for make in makers}
-    return tables | {name: methods_table(name) for name in ("Skills", "offline", "Fetch")}
+    makers: tuple[Callable[[], str], ...]
+    makers = (skills_table, gap_table, buffers_table, transfer_table, certificates_table)
+    makers += (others_table, offline_table)
+    return {make.__name__.removesuffix("_table"): make() for make in makers}
+
+
+def draw() -> None:
+    shown = [life for row in (*TABLES["Skills"], *TABLES["buffers"]) for life in row.lives()]
+    with house_style():
+        write_atomically(PICTURE, paletted(life_figures(shown)["lives"].png))
 
 
 def main(runs: tyro.conf.Positional[Path | None] = None, tune: bool = False) -> None:
@@ -255,13 +277,11 @@ def main(runs: tyro.conf.Positional[Path | None] = None, tune: bool = False) -> 
         certify()
         os.environ["MINARI_DATASETS_PATH"] = str((runs / "datasets").resolve())
         if not (runs / "datasets" / DATASETS.format(task=DATA["tasks"] - 1) / "data").exists():
-            write_datasets("Skills", DATASETS, overwrite=True, **DATA)
+            write_datasets("Skills-v0", DATASETS, overwrite=True, **DATA)
         for seed in SEEDS:
             for row in (row for rows in TABLES.values() for row in rows):
                 publish_life(runs, row, seed)
-        shown = [life for row in (*TABLES["Skills"], *TABLES["buffers"]) for life in row.lives()]
-        with house_style():
-            write_atomically(PICTURE, paletted(life_figures(shown)["lives"].png))
+        draw()
     write(filled(parts()))
 
 

@@ -56,7 +56,7 @@ def closed(env_id: str) -> Closed:
 
 def parts() -> dict[str, str]:
     found = [closed(env_id) for env_id in later_ids() if "-Easy-" not in env_id]
-    shortcut, repair, last_four = (max(one[place] for one in found) for place in (1, 2, 3))
+    shortcut, repair, last_four = map(max, zip(*(one[1:4] for one in found), strict=True))
     text = (
         f"On the default and Hard ids of version 1, it closes at most {shortcut:.0%} of the gap.\n"
         f"Its obvious repair closes {repair:.0%}, and a network that sees the last four "

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from memenvs.baselines.lifelong.datasets import write_datasets
     from memenvs.baselines.lifelong.ewc import OnlineEwc
     from memenvs.baselines.lifelong.offline import OfflineReplay
+    from memenvs.baselines.lifelong.packed import Packed
     from memenvs.baselines.lifelong.packnet import PackNet
     from memenvs.baselines.lifelong.references import Experts, FineTuning
     from memenvs.baselines.lifelong.tame import Tame
@@ -24,6 +25,7 @@ __all__ = [
     "OfflineReplay",
     "OnlineEwc",
     "PackNet",
+    "Packed",
     "Tame",
     "run_method",
     "write_datasets",
@@ -31,7 +33,7 @@ __all__ = [
 
 _HOMES = {"Clear": "clear", "Experts": "references", "FineTuning": "references", "Tame": "tame"}
 _HOMES |= {"OfflineReplay": "offline", "OnlineEwc": "ewc", "PackNet": "packnet"}
-_HOMES |= {"write_datasets": "datasets"}
+_HOMES |= {"write_datasets": "datasets", "Packed": "packed"}
 
 if not TYPE_CHECKING:
     __getattr__, __dir__ = on_first_use(__name__, _HOMES, BASELINES)

@@ -19,7 +19,7 @@ from memenvs.lifelong.checks import flag
 from memenvs.lifelong.l2logger import check_empty, export_l2logger
 from memenvs.lifelong.life import save_record
 from memenvs.lifelong.protocol import OnProgress, live
-from memenvs.lifelong.suites import SUITES, SuiteLike, make_suite
+from memenvs.lifelong.suites import SUITES, SuiteLike, make_suite, suite_name
 from memenvs.lifelong.summary import check_experts
 from memenvs.support.checks import require, suggestion
 from memenvs.support.files import PathLike, copy_of
@@ -29,6 +29,7 @@ from memenvs.support.plugins import load, load_named
 METHODS = {
     "finetune": "references:FineTuning",
     "clear": "clear:Clear",
+    "packed": "packed:Packed",
     "ewc": "ewc:OnlineEwc",
     "packnet": "packnet:PackNet",
     "tame": "tame:Tame",
@@ -156,10 +157,10 @@ def named_suite(
 ) -> Suite:
     """`make_suite`, for names and lists of ids as they are typed."""
     if isinstance(suite, str):
-        name = suite.lower().removeprefix("memenvs/").removeprefix("lifelong").removesuffix("-v0")
+        name = suite.lower().removeprefix("memenvs/").removeprefix("lifelong")
         try:
             ids = (registry.resolve(part.strip()) for part in suite.split(",") if part.strip())
-            suite = name if name.capitalize() in SUITES else list(ids)
+            suite = name if suite_name(name) else list(ids)
         except ValueError as error:
             raise ValueError(f"a suite is {', '.join(SUITES)} or a list of ids: {error}") from None
     flags = {"suite", "tasks", "suite_seed", "steps_per_task", "order", "view", "masks"}

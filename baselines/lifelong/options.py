@@ -42,7 +42,8 @@ def own_options(method: type[Any]) -> dict[str, Any]:
 
 def ppo_keywords(method: type[Any], given: dict[str, Any], env: Any = None) -> dict[str, Any]:
     """The settings for `env`'s suite under those given, or ValueError for an unknown name."""
-    known = [*own_options(method), *own_options(MemoryPPO), *MemoryPPOSettings.names()]
+    kinds = (kind for kind in method.__mro__ if issubclass(kind, MemoryPPO))
+    known = [*(name for kind in kinds for name in own_options(kind)), *MemoryPPOSettings.names()]
     for name in given:
         if name not in known:
             hint = suggestion(name, known) or f"; choose from {', '.join(known)}"

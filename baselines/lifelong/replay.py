@@ -39,7 +39,7 @@ def quantised(tensor: Tensor, over: tuple[int, ...]) -> tuple[Tensor, Tensor]:
 class Replay:
     """Two buffers in one block of memory: `recent` places, then `reservoir` places.
 
-    With fewer than 32 `bits`, sequences are stored as `_narrowed` gives them. With a `limit` in
+    With fewer than 32 `bits`, sequences are stored as `narrowed` gives them. With a `limit` in
     bytes, the reservoir has as many places as fit.
     """
 
@@ -51,6 +51,7 @@ class Replay:
         self.bits, self.limit = bits, limit
         self.seen = 0  # sequences offered so far
         self.stored: Rollout | None = None
+        self.layout: tuple[Tensor, ...] = ()
 
     def add(self, rollout: Rollout, random: np.random.Generator) -> None:
         """Offer every sequence to both buffers."""
@@ -68,7 +69,7 @@ class Replay:
             return
         places = self._indices(np.array(list(sources), int))
         chosen = self._indices(np.array(list(sources.values()), int))
-        kept = _narrowed(rollout.select(chosen), self.bits)
+        kept = self.narrowed(rollout.select(chosen))
         for (target, axis), (source, _) in zip(_tensors(self.stored), _tensors(kept), strict=True):
             target.index_copy_(axis, places, source)
 
@@ -78,30 +79,73 @@ class Replay:
         from_recent = random.random(count) < (recent_share if self.recent else 0)
         sizes = np.minimum(self.seen, np.where(from_recent, self.recent, self.reservoir))
         places = random.integers(sizes) + np.where(from_recent, 0, self.recent)
-        return _widened(self.stored.select(self._indices(places)), self.bits)
+        return self.widened(
+            self.stored.select(self._indices(places)), self.seen + int(places.sum())
+        )
 
     @property
     def nbytes(self) -> int:
-        return 0 if self.stored is None else tensor_bytes(t for t, _ in _tensors(self.stored))
+        sequences = [] if self.stored is None else _tensors(self.stored)
+        return tensor_bytes([*self.layout, *(tensor for tensor, _ in sequences)])
 
     def state(self) -> dict[str, Any]:
         """All that `restore` needs."""
-        return {"seen": self.seen, "stored": None if self.stored is None else vars(self.stored)}
+        stored = None if self.stored is None else vars(self.stored)
+        return {"seen": self.seen, "stored": stored, "layout": self.layout}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.seen = state["seen"]
+        self.seen, self.layout = state["seen"], state.get("layout", ())
         self.stored = None if state["stored"] is None else Rollout(**state["stored"])
         if self.stored is not None:
             self.reservoir = self.stored.sequences - self.recent
 
+    def narrowed(self, rollout: Rollout) -> Rollout:
+        """In 16 bits, without what replay never reads. With 8, observations take a byte a number.
+
+        Each sequence's scale for them then follows the core's state.
+        """
+        if self.bits == 32:
+            return rollout
+        small = {k: halved(v) for k, v in vars(rollout).items() if isinstance(v, Tensor)}
+        small |= {"advantages": rollout.advantages[:0], "returns": rollout.returns[:0]}
+        if rollout.logits.shape[-1] < 2**15 and not rollout.actions.is_floating_point():
+            small["actions"] = rollout.actions.short()
+        state = tuple(map(halved, rollout.state))
+        if self.bits == 8 and rollout.observations.is_floating_point():
+            small["observations"], scales = quantised(rollout.observations, (0, 2))
+            state += (scales[0],)
+        return dataclasses.replace(rollout, state=state, **small)
+
+    def widened(self, rollout: Rollout, seed: int) -> Rollout:
+        """The inverse of `narrowed`, up to rounding. The seed is for what must be made up."""
+        if self.bits == 32:
+            return rollout
+
+        def wide(tensor: Tensor) -> Tensor:
+            return tensor.float() if tensor.dtype == torch.float16 else tensor
+
+        full = {k: wide(v) for k, v in vars(rollout).items() if isinstance(v, Tensor)}
+        if rollout.actions.dtype == torch.int16:
+            full["actions"] = rollout.actions.long()
+        state = tuple(map(wide, rollout.state))
+        if rollout.observations.dtype == torch.int8:
+            full["observations"], state = rollout.observations * state[-1], state[:-1]
+        return dataclasses.replace(rollout, state=state, **full)
+
+    def laid_out(self, rollout: Rollout) -> tuple[Tensor, ...]:
+        """What is kept once for all sequences, from the first rollout."""
+        return ()
+
     def _allocate(self, rollout: Rollout) -> Rollout:
-        one = _narrowed(rollout.select(rollout.actions.new_zeros(1, dtype=torch.long)), self.bits)
+        self.layout = self.laid_out(rollout)
+        one = self.narrowed(rollout.select(rollout.actions.new_zeros(1, dtype=torch.long)))
         each = tensor_bytes(tensor for tensor, _ in _tensors(one))
         if self.limit is not None:
-            self.reservoir = self.limit // each - self.recent
+            self.reservoir = (self.limit - tensor_bytes(self.layout)) // each - self.recent
             if self.reservoir < 1:
+                least = each * (self.recent + 1) + tensor_bytes(self.layout)
                 raise ValueError(
-                    f"stored_limit must be at least {each * (self.recent + 1):,}, which holds the "
+                    f"stored_limit must be at least {least:,}, which holds the "
                     f"recent buffer and one more sequence, not {self.limit:,}"
                 )
         size = self.recent + self.reservoir
@@ -115,41 +159,6 @@ class Replay:
     def _indices(self, places: Array) -> Tensor:
         assert self.stored is not None
         return torch.from_numpy(places).to(self.stored.starts.device, torch.int64)
-
-
-def _narrowed(rollout: Rollout, bits: int) -> Rollout:
-    """In 16 bits, without what replay never reads. With 8, observations take a byte a number.
-
-    Each sequence's scale for them then follows the core's state.
-    """
-    if bits == 32:
-        return rollout
-    small = {k: halved(v) for k, v in vars(rollout).items() if isinstance(v, Tensor)}
-    small |= {"advantages": rollout.advantages[:0], "returns": rollout.returns[:0]}
-    if rollout.logits.shape[-1] < 2**15 and not rollout.actions.is_floating_point():
-        small["actions"] = rollout.actions.short()
-    state = tuple(map(halved, rollout.state))
-    if bits == 8 and rollout.observations.is_floating_point():
-        small["observations"], scales = quantised(rollout.observations, (0, 2))
-        state += (scales[0],)
-    return dataclasses.replace(rollout, state=state, **small)
-
-
-def _widened(rollout: Rollout, bits: int) -> Rollout:
-    """The inverse of `_narrowed`, up to rounding."""
-    if bits == 32:
-        return rollout
-
-    def wide(tensor: Tensor) -> Tensor:
-        return tensor.float() if tensor.dtype == torch.float16 else tensor
-
-    full = {k: wide(v) for k, v in vars(rollout).items() if isinstance(v, Tensor)}
-    if rollout.actions.dtype == torch.int16:
-        full["actions"] = rollout.actions.long()
-    state = tuple(map(wide, rollout.state))
-    if rollout.observations.dtype == torch.int8:
-        full["observations"], state = rollout.observations * state[-1], state[:-1]
-    return dataclasses.replace(rollout, state=state, **full)
 
 
 def _tensors(rollout: Rollout) -> list[tuple[Tensor, int]]:

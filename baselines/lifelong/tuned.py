@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from memenvs.baselines.config.settings import SHARED
 from memenvs.evaluation.results import EPISODES
-from memenvs.lifelong.suites import SKILLS_STEPS
+from memenvs.lifelong.suites import FIRST_SKILLS, SKILLS, SKILLS_STEPS
 
-STORED_BUDGET = 1_000_000  # bytes beyond one network, on Skills
+STORED_BUDGETS = {FIRST_SKILLS: 1_000_000, SKILLS: 500_000}  # bytes beyond one network
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +24,8 @@ class Tuned:
     methods: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
-SKILLS = Tuned(
-    steps_per_task=SKILLS_STEPS,
+_FIRST_SKILLS = Tuned(
+    steps_per_task=SKILLS_STEPS[FIRST_SKILLS],
     episodes=100,
     num_envs=80,
     shared={
@@ -40,7 +41,7 @@ SKILLS = Tuned(
     methods={
         "joint": {"learning_rate": 0.005, "ent_coef": 0.2},
         "clear": {
-            "stored_limit": STORED_BUDGET,
+            "stored_limit": STORED_BUDGETS[FIRST_SKILLS],
             "stored_bits": 8,
             "recent_steps": 0,
             "replay_ratio": 0.5,
@@ -51,14 +52,49 @@ SKILLS = Tuned(
         "ewc": {"strength": 0.003, "fisher_rollouts": 2, "ent_coef": 0.3, "n_epochs": 2},
         "packnet": {"prune": 0.95, "tune_share": 0.25, "ent_coef": 0.2},
         "tame": {
-            "stored_limit": STORED_BUDGET,
+            "stored_limit": STORED_BUDGETS[FIRST_SKILLS],
             "stored_bits": 8,
             "learning_rate": 0.007,
             "ent_coef": 0.2,
         },
     },
 )
-MIXED = Tuned(
+_REPLAY: dict[str, Any] = {
+    "stored_limit": STORED_BUDGETS[SKILLS],
+    "recent_steps": 0,
+    "replay_ratio": 0.5,
+}
+_REPLAY |= {"learning_rate": 0.007, "ent_coef": 0.15, "policy_cloning": 0.3}
+_SKILLS = Tuned(
+    steps_per_task=SKILLS_STEPS[SKILLS],
+    episodes=100,
+    num_envs=80,
+    shared={
+        "core": "gru",
+        "block": SHARED,
+        "leak": 0.1,
+        "n_steps": 16,
+        "batch_size": 640,
+        "n_epochs": 1,
+        "learning_rate": 0.005,
+        "muon_scale": 0.3,
+        "gamma": 0.7,  # a higher one adds noise, and a lower one hides the delayed rewards
+        "gae_lambda": 1.0,
+        "vf_coef": 0.5,
+    },
+    methods={
+        "packed": _REPLAY | {"gamma": 0.75, "muon_scale": 0.0},
+        "clear": _REPLAY
+        | {"gamma": 0.8, "muon_scale": 0.2, "replay_weight": 0.1}
+        | {"stored_bits": 8, "value_cloning": 0.0},
+        "ewc": {"strength": 0.003, "fisher_rollouts": 2, "gamma": 0.8, "muon_scale": 0.0},
+        "packnet": {"prune": 0.93, "tune_share": 0.25}
+        | {"learning_rate": 0.01, "ent_coef": 0.12, "muon_scale": 0.0},
+        "tame": {"stored_limit": STORED_BUDGETS[SKILLS], "stored_bits": 8, "n_epochs": 2}
+        | {"learning_rate": 0.007, "ent_coef": 0.2, "muon_scale": 0.2, "gamma": 0.8},
+    },
+)
+_MIXED = Tuned(
     steps_per_task=200_000,
     episodes=100,
     num_envs=60,
@@ -82,4 +118,5 @@ MIXED = Tuned(
 
 def tuned_for(suite: str, masks: bool) -> Tuned:
     """Mixed was tuned with masks. Without them it has the settings of the Fetch suites."""
-    return SKILLS if suite == "Skills" else MIXED if suite == "Mixed" and masks else Tuned()
+    known = {FIRST_SKILLS: _FIRST_SKILLS, SKILLS: _SKILLS, "Mixed": _MIXED if masks else Tuned()}
+    return known.get(suite, Tuned())

@@ -27,6 +27,7 @@ _LOOKS = {
     "experts": ("#bdb29a", "D", "--"),
     "finetune": ("#8c564b", "x", "-"),
     "clear": ("#0b5cad", "o", "-"),
+    "packed": ("#c2188b", "h", "-"),
     "ewc": ("#00875a", "^", "-"),
     "packnet": ("#f0a202", "v", "-"),
     "tame": ("#d9480f", "P", "-"),

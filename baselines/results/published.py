@@ -22,6 +22,7 @@ from memenvs.baselines.results.records import (
 )
 from memenvs.evaluation.certificate import PLAYERS
 from memenvs.lifelong.life import LIFE_FILE, Life, load_life, spelled_tasks
+from memenvs.lifelong.suites import suite_name
 from memenvs.lifelong.summary import life_metrics
 from memenvs.support.checks import suggestion
 from memenvs.support.files import check_format, read_json, write_atomically
@@ -190,7 +191,7 @@ def with_rivals(own: Results, names: Iterable[str] = ()) -> Results:
     run is named in a note, to spare the user's table an empty column. A plan gets the rivals of
     its own algorithm, if there are any. Lives get the published ones that met the same test.
     """
-    asked = [name.lower() for name in names]
+    asked = [(suite_name(name) or name).lower() for name in names]
     suites = {name.lower() for name in stored_suites()} & {*asked}
     wanted: dict[str, set[TaskKey] | None] = {name: None for name in asked if name not in suites}
     named: dict[tuple[str, TaskKey], set[str]] = {}  # "" stands for all

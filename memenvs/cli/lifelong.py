@@ -40,8 +40,8 @@ def main(
     Args:
         suite: Skills, Spatial, Object, Goal, Mixed, or Gymnasium ids joined by commas.
         out: The life's folder, or the folder of several lives; below runs/ unless given.
-        method: finetune (unless given), clear, ewc, packnet, tame, joint, experts, oer,
-            oer-random, cloning, or my_file.py:MyMethod. May be repeated.
+        method: finetune (unless given), clear, packed, ewc, packnet, tame, joint, experts,
+            oer, oer-random, cloning, or my_file.py:MyMethod. May be repeated.
         seed: Seeds the learner and its training episodes: 0 unless given.
         seeds: Run this many seeds of each method, and write a report.
         workers: Local processes for several lives; one for each CPU unless given.

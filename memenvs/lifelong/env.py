@@ -23,7 +23,7 @@ _VECTOR_MODULES = ("gymnasium.vector.", "stable_baselines3.common.vec_env.")
 
 def budget(suite: Suite, steps_per_task: int | None) -> int:
     """The steps for each task: those that were given, or else the suite's own."""
-    own = SKILLS_STEPS if suite.name == "Skills" else STEPS_PER_TASK
+    own = SKILLS_STEPS.get(suite.name, STEPS_PER_TASK)
     return own if steps_per_task is None else steps_per_task
 
 
@@ -58,7 +58,7 @@ class LifelongEnv(PoolEnv):
     Args:
         suite: "Spatial", "Object", "Goal", "Mixed", "Skills", a `Suite`, or Gymnasium ids.
         tasks: How many tasks. None is all of Skills or of a list, and five of the other suites.
-        steps_per_task: Steps before the next task is due: 100,000, or on Skills 200,000.
+        steps_per_task: Steps before the next task is due: 100,000, or Skills' own budget.
         suite_seed: Fixes the tasks. The seeds of `reset` vary only the episodes.
         order: Task indices in the order of play. None is 0, 1, 2, ...
         cycles: Passes through the order, after which the last task stays. None never stops.

@@ -16,9 +16,11 @@ from memenvs.engine.families import SINGLE_AGENT
 from memenvs.engine.setup import Setup
 from memenvs.lifelong.checks import MAX_TASKS
 from memenvs.support.checks import checked_integer, suggestion
-from memenvs.tasks.skill.rules import HALVES, IGNORED, OVERWRITES, PARTS, USES
+from memenvs.tasks.skill.rules import HALVES, IGNORED, OVERWRITES, PARTS, SIGNS, USES
 
 SUITES = ("Spatial", "Object", "Goal", "Mixed", "Skills")
+FIRST_SKILLS, SKILLS = "Skills", "Skills-v1"  # as the lives of each version name their suite
+_VERSIONS = {f"{name}-v0": name for name in SUITES} | {"Skills": SKILLS, SKILLS: SKILLS}
 DEFAULT_TASKS = 5
 FETCH = "memenvs/Fetch-Easy-v0"
 # Suite -> the dial that it varies, the part of the state that this fixes, and its other dials.
@@ -40,10 +42,10 @@ _MIXED = (
     "ScavengerMaze",
     "Fetch",
 )
-SKILL = "memenvs/Skill-v0"
-SKILLS_STEPS = 200_000  # for each task
-# Part of the rules of LifelongSkills-v0. Each of the first tasks brings in one part.
-_STATIC = {"static": 128}
+SKILLS_STEPS = {FIRST_SKILLS: 200_000, SKILLS: 250_000}  # for each task
+# Part of the rules of LifelongSkills. Each of the first tasks brings in one part.
+_SKILL_TASKS = {FIRST_SKILLS: ("memenvs/Skill-v0", 128), SKILLS: ("memenvs/Skill-v1", 60)}
+_DELAYED = {sign: {"delay": 3} for sign in (2, 4, 8, 11, 13, 15, 17)}  # in version 1
 _LESSONS = (
     "top nothing always name",
     "bottom nothing always name",
@@ -67,6 +69,8 @@ _COMBINATIONS = (  # of suite_seed 0
     "top plain always turn",
     "bottom plain never turn",
     "bottom starred never turn",
+    "top plain always name",  # these two only in version 1, which has no late rule
+    "bottom nothing never name",
 )
 _PATIENCE = 1000  # repeats in a row after which a generator counts as exhausted
 
@@ -132,15 +136,14 @@ def make_suite(
         tasks = checked_integer("tasks", tasks, 1, MAX_TASKS)
     suite_seed = checked_integer("suite_seed", suite_seed, 0, 2**64 - 1)
     if isinstance(suite, str):
-        name = suite.capitalize()
-        if name not in SUITES:
+        if (name := suite_name(suite)) is None:
             raise ValueError(
                 f"suite must be one of {', '.join(SUITES)} or a list of ids, not {suite!r:.80}"
             )
         if name in _FETCH_SUITES:
             return Suite(name, _fetch_tasks(name, tasks or DEFAULT_TASKS, suite_seed, dials))
-        if name == "Skills":
-            listed = _skills(suite_seed, dials)
+        if name in _SKILL_TASKS:
+            listed = _skills(name, suite_seed, dials)
         else:
             drawn = sorted(_MIXED, key=lambda task: _number(name, suite_seed, task))
             listed = [SuiteTask(f"memenvs/{task}-Easy-v0") for task in drawn]
@@ -160,6 +163,12 @@ def make_suite(
     )
 
 
+def suite_name(text: str) -> str | None:
+    """The name of the built-in suite that this stands for. Without a version, it is the newest."""
+    name = text.capitalize()
+    return _VERSIONS.get(name, name if name in SUITES else None)
+
+
 def _listed_task(given: Any) -> SuiteTask:
     match given:
         case str(env_id):
@@ -174,17 +183,20 @@ def _listed_task(given: Any) -> SuiteTask:
     return task
 
 
-def _skills(suite_seed: int, dials: Mapping[str, Any]) -> list[SuiteTask]:
+def _skills(name: str, suite_seed: int, dials: Mapping[str, Any]) -> list[SuiteTask]:
     if taken := {*PARTS, "sign"} & dials.keys():
         raise ValueError(f"the Skills suite sets {min(taken)} for each task")
     later: Sequence[str] = _COMBINATIONS
     if suite_seed:
         every = map(" ".join, itertools.product(HALVES, IGNORED, OVERWRITES, USES))
         others = (rule for rule in every if rule not in _LESSONS)
-        later = sorted(others, key=lambda rule: _number("Skills", suite_seed, rule))[: len(later)]
+        later = sorted(others, key=lambda rule: _number("Skills", suite_seed, rule))
+    rules = [rule for rule in (*_LESSONS, *later) if name == FIRST_SKILLS or "late" not in rule]
+    parts = (dict(zip(PARTS, rule.split(), strict=True)) for rule in rules[:SIGNS])
+    (task, static), delayed = _SKILL_TASKS[name], _DELAYED if name == SKILLS else {}
     return [
-        SuiteTask(SKILL, {**dict(zip(PARTS, rule.split(), strict=True)), "sign": sign, **_STATIC})
-        for sign, rule in enumerate((*_LESSONS, *later))
+        SuiteTask(task, {**rule, "sign": sign, "static": static, **delayed.get(sign, {})})
+        for sign, rule in enumerate(parts)
     ]
 
 

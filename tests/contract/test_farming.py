@@ -15,7 +15,7 @@ from tests.contract.support import IDS, LADDER_IDS, TEAM_IDS, over
 
 DEEP = int(os.environ.get("MEMENVS_HUNT", 0))
 QUICK = 100  # steps of each walker: enough for the fault that tests/testing plants in Cooking
-TASKS = [*IDS, *TEAM_IDS, "memenvs/Skill-v0"]
+TASKS = [*IDS, *TEAM_IDS, "memenvs/Skill-v0", "memenvs/Skill-v1"]
 
 
 @over([i for i in TASKS if DEEP or registry.entry(i).preset is None] + LADDER_IDS)

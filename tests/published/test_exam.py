@@ -15,7 +15,7 @@ def found():
     return profile(stored(exam_plans.PROBES))
 
 
-@pytest.mark.parametrize("name", [exam_plans.PROBES, exam_plans.SIZES, exam_plans.ABLATIONS])
+@pytest.mark.parametrize("name", exam_plans.NAMES[:4])
 def test_every_stored_run_is_what_the_syllabus_trains(name, tmp_path):
     cells, runs = exam_plans.planned(name, tmp_path), stored(name)
     assert runs and runs == [run for cell in cells for run in runs_of(cell, runs)]

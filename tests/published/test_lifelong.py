@@ -5,7 +5,7 @@ import pytest
 from memenvs.baselines.benchmark import stored_runs
 from memenvs.baselines.lifelong.methods import LifeConfig
 from memenvs.baselines.lifelong.options import CORE, PPO_SETTINGS
-from memenvs.baselines.lifelong.tuned import STORED_BUDGET, tuned_for
+from memenvs.baselines.lifelong.tuned import STORED_BUDGETS, tuned_for
 from memenvs.lifelong import life_metrics
 from tools import lifelong
 
@@ -20,7 +20,7 @@ def mean(suite, method, metric):
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row.suite}-{row.folder}")
 def test_the_published_lives_are_of_todays_suites_and_settings(row):
     assert [life.seed for life in row.lives()] == list(lifelong.SEEDS)
-    planned, _ = LifeConfig(suite=row.suite, method=row.method, **row.flags).planned()
+    planned, _ = LifeConfig(suite=row.named, method=row.method, **row.flags).planned()
     recipe = tuned_for(row.suite, planned.masks)
     tuned = {**recipe.shared, **recipe.methods.get(row.method, {}), **planned.options}
     for life in row.lives():
@@ -31,16 +31,17 @@ def test_the_published_lives_are_of_todays_suites_and_settings(row):
         assert again == pytest.approx({name: life.metrics[name] for name in again})
 
 
-@pytest.mark.parametrize("suite", ["Skills", "Mixed"])
-def test_the_methods_had_equal_searches_and_take_their_best_candidates(suite):
-    search = [one for one in stored_runs(lifelong.TUNING) if one.id == suite]
+@pytest.mark.parametrize("name", ["Skills", "first", "Mixed"])
+def test_the_methods_had_equal_searches_and_take_their_best_candidates(name):
+    rows = lifelong.TABLES[name]
+    search = [one for one in stored_runs(lifelong.TUNING) if one.id == rows[0].suite]
     counts = set()
-    for method in ("clear", "tame", "ewc", "packnet"):
+    for method in {row.method for row in rows} - {"experts", "joint", "finetune"}:
         scores = {}
         for one in (one for one in search if one.agent == method):
             scores.setdefault(frozenset(one.options.items()), []).append(one.score)
         best = max(scores, key=lambda options: fmean(scores[options]))
-        used = lifelong.row_of(suite, method).lives()[0].hyperparameters
+        used = lifelong.row_of(name, method).lives()[0].hyperparameters
         assert all(used[name] == value for name, value in best)
         counts.add(len(scores))
     assert len(counts) == 1
@@ -55,11 +56,10 @@ def test_there_is_forgetting_and_it_can_be_fixed(suite):
 
 
 def test_skills_can_be_learnt_and_no_method_within_the_budget_finishes_it():
-    rivals = ("finetune", "clear", "tame", "ewc", "packnet")
+    rivals = ("finetune", "packed", "clear", "tame", "ewc", "packnet")
     lives = [life for method in rivals for life in lifelong.row_of("Skills", method).lives()]
-    assert max(life.stored_bytes for life in lives) <= STORED_BUDGET
+    assert max(life.stored_bytes for life in lives) <= STORED_BUDGETS["Skills-v1"]
     assert max(life.cpu_seconds for life in lives) < 600
-    joint = mean("Skills", "joint", "average_performance")
-    best = max(mean("Skills", m, "average_performance") for m in {life.method for life in lives})
-    assert joint >= 0.9 and joint - best == pytest.approx(0.197, abs=0.0005)  # as the page says
-    assert mean("Skills", "clear", "continual_world_forward_transfer") > 0.5
+    finals = [life.scores[-1] for life in lifelong.row_of("Skills", "joint").lives()]
+    assert min(map(fmean, zip(*finals, strict=True))) >= lifelong.LEARNT
+    assert lifelong.gap() >= 0.2

@@ -12,7 +12,8 @@ Actions:
     Name a colour. The card of this step is already in its box.
 
 Reward:
-    +1 for each right answer, at once.
+    +1 for each right answer, at once. In version 1 it comes `delay` steps later, and the last
+    `delay` steps ask nothing.
 
 Ending:
     After `steps` cards. Score is the share of right answers among the questions whose card was
@@ -26,11 +27,17 @@ Notes:
     costly to store, and a small sample of it easy to learn by heart. The suite turns it on, and
     the text view leaves it out.
 
+    In version 1 the static is random bits, and the colours are four more. One fixed rotation makes
+    a picture of them all. Each column has an equal share of the colours, and only the reward shows
+    which bits count.
+
 Source:
     Ours. These are the tasks of the lifelong suite Skills.
 """
 
 from __future__ import annotations
+
+import dataclasses
 
 from memenvs.engine import Part, Task
 from memenvs.tasks.probes.quiz import COLOURS, VALUES
@@ -39,16 +46,20 @@ from memenvs.tasks.skill.words import SkillWords
 
 
 def _observation_parts(dials: rules.SkillDials) -> list[Part]:
-    return [
+    colours = [
         Part("top", VALUES, "The colour of the card's top half, one-hot"),
         Part("bottom", VALUES, "That of its bottom half"),
+    ]
+    flags = [
         Part("number", VALUES, "The question's number, one-hot"),
         Part("star", 1, "1 if the card has a star"),
         Part("sign", rules.SIGNS, "The task's sign, one-hot"),
         Part("box", dials.boxes, "The card's box, one-hot"),
         Part("asked", dials.boxes, "The box that is asked for, if any"),
-        *([Part("static", dials.static, "Random numbers")] if dials.static else []),
     ]
+    if dials.mixed:
+        return [*flags, Part("picture", dials.spots, "The colours, mixed with random bits")]
+    return colours + flags + [Part("static", dials.static, "Random numbers")] * (dials.static > 0)
 
 
 TASK = Task(
@@ -76,4 +87,7 @@ TASK = Task(
     ceiling=lambda dials: 1 / VALUES,
     words=SkillWords,
     scene="memenvs.tasks.skill.picture:SCENE",
+)
+MIXED = dataclasses.replace(
+    TASK, version=1, dials=rules.MixedDials, bounds=(-rules.BRIGHTNESS, rules.BRIGHTNESS)
 )

@@ -7,7 +7,7 @@ from collections import defaultdict
 from memenvs.engine import Control, Observation
 from memenvs.tasks.common import Window
 from memenvs.tasks.probes.quiz import NOTHING, VALUES
-from memenvs.tasks.skill.rules import FIRST_BOX, Card, SkillDials, card_in, used
+from memenvs.tasks.skill.rules import Card, SkillDials, card_in, used
 
 _HELD = {"always": -1, "never": 0, "late": -2}  # which of the cards that went into a box
 
@@ -51,7 +51,7 @@ class Commonest(Solver):
 
 
 def last_steps(dials: SkillDials) -> Window:
-    asked = slice(FIRST_BOX + dials.boxes, dials.first_static)
+    asked = slice(dials.first_box + dials.boxes, dials.first_static)
     return Window(Solver, dials, lambda observation: bool(observation[asked].any()))
 
 

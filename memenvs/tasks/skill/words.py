@@ -11,7 +11,7 @@ import numpy as np
 from memenvs.engine import Observation, Words
 from memenvs.engine.words import join
 from memenvs.tasks.probes.quiz import COLOURS, NOTHING, VALUES
-from memenvs.tasks.skill.rules import FIRST_BOX, FIRST_SIGN, STAR_FLAG, SkillDials, card_in
+from memenvs.tasks.skill.rules import SPOTS, SkillDials, card_in, paint, traces
 
 _OVER = "No cards are left."
 _STEP = re.compile(
@@ -54,12 +54,16 @@ class SkillWords(Words[SkillDials]):
 
     def read(self, text: str) -> Observation:
         dials = self.dials
-        observation = np.zeros(dials.first_static + dials.static, np.float32)
-        observation[FIRST_SIGN + dials.sign] = 1
+        observation = np.zeros(dials.first_static + dials.spots, np.float32)
+        observation[dials.first_sign + dials.sign] = 1
         if found := _STEP.search(text):
-            kind, top, bottom, box, number, asked = found.groups()
-            flags = [COLOURS.index(top), VALUES + COLOURS.index(bottom), 2 * VALUES + int(number)]
-            flags += [FIRST_BOX + int(box) - 1, *[STAR_FLAG] * (kind == "starred")]
-            flags += [FIRST_BOX + dials.boxes + int(asked) - 1] if asked else []
-            observation[flags] = 1
+            kind, *halves, box, number, asked = found.groups()
+            top, bottom = map(COLOURS.index, halves)
+            flags = [dials.first_number + int(number), dials.first_box + int(box) - 1]
+            flags += [dials.first_number + VALUES] * (kind == "starred")
+            flags += [dials.first_box + dials.boxes + int(asked) - 1] if asked else []
+            observation[flags if dials.mixed else [*flags, top, VALUES + bottom]] = 1
+            if dials.mixed:
+                paint(bits := np.zeros(SPOTS, np.float32), top, bottom)
+                observation[dials.first_static :] = bits @ traces(dials.spots)
         return observation

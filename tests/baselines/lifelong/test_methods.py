@@ -8,7 +8,7 @@ from pytest import approx
 from stable_baselines3 import DQN, PPO
 
 from memenvs.baselines import MemoryPPO
-from memenvs.baselines.lifelong import Clear, Experts, FineTuning, OnlineEwc, PackNet, Tame
+from memenvs.baselines.lifelong import Clear, Experts, FineTuning, OnlineEwc, Packed, PackNet, Tame
 from memenvs.baselines.lifelong.clear import vtrace
 from memenvs.baselines.lifelong.ewc import fisher_diagonal
 from memenvs.baselines.lifelong.replay import Replay
@@ -58,6 +58,7 @@ def model_and_rollout(method=FineTuning, **options):
             "none",
             True,
         ),
+        (functools.partial(Packed, stored_limit=40_000, recent_steps=8), "none", True),
         (Tame, "none", True),
         (OnlineEwc, "boundaries", True),
         (PackNet, "identities", True),
@@ -78,7 +79,7 @@ def test_neither_an_interruption_nor_evaluation_changes_a_method(method, told, s
 
 
 @pytest.mark.parametrize("core", ["mlp", "transformer", "s5"])
-@pytest.mark.parametrize("method", [Clear, OnlineEwc, PackNet])
+@pytest.mark.parametrize("method", [Clear, Packed, OnlineEwc, PackNet])
 def test_methods_take_other_cores(method, core):
     options = SMALL | {"core": core, "hidden_size": 16}
     life, model = lived(method, dataclasses.replace(BRIEF, curve_points=1), options)
@@ -176,7 +177,7 @@ def test_replay_keeps_the_latest_and_an_even_sample_of_all():
 
 @pytest.mark.parametrize("bits", [8, 16])
 def test_fewer_bits_fit_more_steps_into_the_limit_and_give_them_back(bits):
-    model = FineTuning(LifelongVectorEnv("Skills", 4), seed=0, hidden_size=8)
+    model = FineTuning(LifelongVectorEnv("Skills-v0", 4), seed=0, hidden_size=8)
     rollout = model.start().collect(model.settings, np.random.default_rng(0))
     rollout, random = rollout.select(torch.tensor([1])), np.random.default_rng(0)
     full, small = Replay(0, 1, 32, 10**6), Replay(0, 1, bits, 10**6)

@@ -8,7 +8,7 @@ from tools import lifelong
 
 def test_a_skill_is_learnt_sooner_after_its_parts():
     """A small life: ignoring starred cards, alone and after the task that ignores nothing."""
-    suite = make_suite("Skills", tasks=3, static=0, boxes=2)
+    suite = make_suite("Skills-v0", tasks=3, static=0, boxes=2)
 
     def score(*blocks):
         scenario = Scenario(blocks=blocks, episodes=50, curve_points=1)

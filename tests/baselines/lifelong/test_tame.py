@@ -10,7 +10,7 @@ from memenvs.lifelong.life import Curve, Routing
 from tests.lifelong.support import goldfish_life, outcome
 
 ROLLOUT = 16 * 16
-SUITE = make_suite("Skills", tasks=3, static=4)
+SUITE = make_suite("Skills-v0", tasks=3, static=4)
 
 
 def lived(order, out=None, progress=None, **options):
