@@ -223,8 +223,8 @@ def register_built_in() -> None:
                     _add_task(
                         "memenvs", name, version, family, task, [LADDER], ladders.index(version)
                     )
-    for version, task in enumerate(("TASK", "MIXED")):
-        _add_task("memenvs", "Skill", version, "skill", f"memenvs.tasks.skill:{task}", [None])
+    for version, module in enumerate(("skill", "skill.v1")):
+        _add_task("memenvs", "Skill", version, "skill", f"memenvs.tasks.{module}:TASK", [None])
     for suite in _LIFELONG_SUITES:
         _add(
             Entry(f"memenvs/Lifelong{suite}", f"Lifelong{suite.partition('-')[0]}", "lifelong"),

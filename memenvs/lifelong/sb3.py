@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import warnings
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -90,7 +89,7 @@ class Sb3Learner:
         if not self._ours:
             return own
         core = {"core": model.core_name, "core_options": model.core_options}
-        return core | dataclasses.asdict(model.settings) | own
+        return core | dict(model.settings.values()) | own
 
     def stored_bytes(self) -> Any:
         model = self.wrapped_model

@@ -12,8 +12,7 @@ Actions:
     Name a colour. The card of this step is already in its box.
 
 Reward:
-    +1 for each right answer, at once. In version 1 it comes `delay` steps later, and the last
-    `delay` steps ask nothing.
+    +1 for each right answer, at once.
 
 Ending:
     After `steps` cards. Score is the share of right answers among the questions whose card was
@@ -27,17 +26,11 @@ Notes:
     costly to store, and a small sample of it easy to learn by heart. The suite turns it on, and
     the text view leaves it out.
 
-    In version 1 the static is random bits, and the colours are four more. One fixed rotation makes
-    a picture of them all. Each column has an equal share of the colours, and only the reward shows
-    which bits count.
-
 Source:
     Ours. These are the tasks of the lifelong suite Skills.
 """
 
 from __future__ import annotations
-
-import dataclasses
 
 from memenvs.engine import Part, Task
 from memenvs.tasks.probes.quiz import COLOURS, VALUES
@@ -87,7 +80,4 @@ TASK = Task(
     ceiling=lambda dials: 1 / VALUES,
     words=SkillWords,
     scene="memenvs.tasks.skill.picture:SCENE",
-)
-MIXED = dataclasses.replace(
-    TASK, version=1, dials=rules.MixedDials, bounds=(-rules.BRIGHTNESS, rules.BRIGHTNESS)
 )

@@ -9,7 +9,7 @@ from memenvs.lifelong import Scenario, life_metrics, load_life, run_life
 from memenvs.support.tensors import load_tree
 from tests.lifelong.support import SUITE, outcome
 from tests.stored import FIRST_PPO, copy_stored
-from tools.exam import example_core
+from tools.exam_plans import example_core
 
 SMALL = {"hidden_size": 4, "n_steps": 8, "batch_size": 32}
 BRIEF = Scenario.condensed(2, 32, episodes=4, curve_points=1)

@@ -148,7 +148,8 @@ def test_evaluate_policy_carries_and_resets_the_memory():
 def test_the_value_of_a_time_limited_task_is_its_endless_return():
     def first_value(**ending):
         blind = vector(lambda: TransformObservation(Counter(**ending), np.zeros_like, None), 4)
-        model = MemoryPPO(blind, "mlp", seed=0, gamma=0.8, **TINY | {"learning_rate": 0.02})
+        settling = {"learning_rate": 0.02, "lr_decay": 0.5}
+        model = MemoryPPO(blind, "mlp", seed=0, gamma=0.8, **TINY | settling)
         return toys.collect(model.learn(2000)).values.mean().item()
 
     assert first_value(terminated=False, truncated=True) == pytest.approx(5, abs=0.2)
