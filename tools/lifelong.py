@@ -204,8 +204,8 @@ def gap_table() -> str:
     finals = [life.scores[-1] for life in row_of("Skills", "joint").lives()]
     worst = min(map(fmean, zip(*finals, strict=True)))
     return (
-        f"Joint training ends at {worst:.2f} or more on every task. The best continual method "
-        f"stays {gap():.3f} below it."
+        f"As a mean over seeds, joint training ends at {worst:.2f} or more on every task.\n"
+        f"The best continual method stays {gap():.3f} below it."
     )
 
 
