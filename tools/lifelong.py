@@ -194,9 +194,13 @@ def skills_table() -> str:
     return table(("Method", *COLUMNS, "Short form", "Told", "Stored MB"), rows)
 
 
-def gap() -> float:
+def greedy(life: Life) -> float:
+    return fmean(life.greedy_scores)
+
+
+def gap(score: Callable[[Life], float] = merit) -> float:
     """From the best continual method up to joint training."""
-    means = {row.method: fmean(map(merit, lives)) for row, lives in _published("Skills")}
+    means = {row.method: fmean(map(score, lives)) for row, lives in _published("Skills")}
     return means.pop("joint") - max(means[method] for method in means if method != "experts")
 
 
@@ -205,7 +209,8 @@ def gap_table() -> str:
     worst = min(map(fmean, zip(*finals, strict=True)))
     return (
         f"As a mean over seeds, joint training ends at {worst:.2f} or more on every task.\n"
-        f"The best continual method stays {gap():.3f} below it."
+        f"The best continual method stays {gap():.3f} below it, but only {gap(greedy):.3f} when "
+        "both take their likeliest actions."
     )
 
 
@@ -227,8 +232,11 @@ def offline_table() -> str:
 def buffers_table() -> str:
     sizes = [row_of("Skills", "packed").lives(), *(lives for _, lives in _published("buffers"))]
     sizes = sorted(filter(None, sizes), key=lambda lives: lives[0].stored_bytes or 0)
-    rows = [(_megabytes(lives), spread([*map(merit, lives)])) for lives in sizes]
-    return table(("Stored MB", "Performance"), rows)
+    rows = [
+        (_megabytes(lives), *(spread([*map(score, lives)]) for score in (merit, greedy)))
+        for lives in sizes
+    ]
+    return table(("Stored MB", "Performance", "With the likeliest actions"), rows)
 
 
 def steps_to_learn(life: Life, task: int) -> float:
