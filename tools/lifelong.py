@@ -195,6 +195,7 @@ def skills_table() -> str:
 
 
 def greedy(life: Life) -> float:
+    assert life.greedy_scores is not None
     return fmean(life.greedy_scores)
 
 
