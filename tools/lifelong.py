@@ -164,11 +164,11 @@ def merit(life: Life) -> float:
     return fmean(life.scores[-1]) if scaled is None else scaled
 
 
-def spread(values: Sequence[float | None], form: str = "z.2f") -> str | None:
+def spread(values: Sequence[float | None]) -> str | None:
     known = [value for value in values if value is not None]
     if len(known) < len(values):
         return None
-    mean, low, high = (format(value, form) for value in (fmean(known), min(known), max(known)))
+    mean, low, high = (f"{value:z.2f}" for value in (fmean(known), min(known), max(known)))
     return mean if low == high else f"{mean} ({low} to {high})"
 
 

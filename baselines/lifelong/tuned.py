@@ -63,8 +63,10 @@ _REPLAY: dict[str, Any] = {
     "stored_limit": STORED_BUDGETS[SKILLS],
     "recent_steps": 0,
     "replay_ratio": 0.5,
+    "learning_rate": 0.007,
+    "ent_coef": 0.15,
+    "policy_cloning": 0.3,
 }
-_REPLAY |= {"learning_rate": 0.007, "ent_coef": 0.15, "policy_cloning": 0.3}
 _SKILLS = Tuned(
     steps_per_task=SKILLS_STEPS[SKILLS],
     episodes=100,
