@@ -5,6 +5,9 @@ a block changes that: `file: NAME` saves the block, `not-run: REASON` skips it, 
 `memenvs` commands of a shell block.
 """
 
+import contextlib
+import functools
+import io
 import re
 import shlex
 import subprocess
@@ -13,9 +16,12 @@ from pathlib import Path
 
 import pytest
 
+from memenvs import cli
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"(?:^<!-- (.*?) -->\n+)?^```(\w*)\n((?s:.*?))^```$", re.MULTILINE)
+FLAG = r"--[a-z][\w-]*"
 
 
 def script_of(page):
@@ -65,3 +71,22 @@ def test_generated_pages_are_current():
 
     stale = [path.name for path, content in pages().items() if path.read_text() != content]
     assert not stale, "run `make docs`"
+
+
+@functools.cache
+def flags_of(command):
+    with contextlib.redirect_stdout(io.StringIO()) as shown:
+        assert cli.main([command, "--help"]) == 0, command
+    return set(re.findall(FLAG, shown.getvalue()))
+
+
+def test_commands_and_their_flags_exist(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "300")
+    text = "".join(page.read_text() for page in PAGES).replace("\\\n", " ")
+    shell = "".join(code for _, language, code in BLOCK.findall(text) if language == "sh")
+    named = re.findall(r"`memenvs (\w+)([^`]*)`", text) + re.findall(
+        r"(?m)^memenvs (\w+)([^#\n]*)", shell
+    )
+    assert len(named) > 100
+    for command, rest in named:
+        assert set(re.findall(FLAG, rest)) <= flags_of(command), command

@@ -37,7 +37,7 @@ from tools.runs import stored
 NAME, PICTURE = "studies/chronicle", ROOT / "assets" / "chronicle-budgets.png"
 OLD, ID, HARD = "memenvs/Chronicle-v0", "memenvs/Chronicle-v1", "memenvs/Chronicle-Hard-v1"
 FACTS = "memenvs/StaleFacts-v1"
-EPISODES = {OLD: 10, ID: 10, FACTS: 50}
+EPISODES = {ID: 10, FACTS: 50}
 BUDGETS = (250, 500, 1000, 8000, 64_000, 512_000)
 EVERYTHING = 100_000  # hits of a search, so that only the characters limit them
 CARD = 2000, 50  # the characters and hits of the scorecards
@@ -89,7 +89,7 @@ def planned(store: str | None = None) -> Iterator[tuple[str, str, str, dict[str,
         yield ID, STORE, store, {"characters": CARD[0], "k": CARD[1]}
         yield from ((FACTS, STORE, store, {"characters": CARD[0], "k": k}) for k in HITS)
         return
-    budgets = [(OLD, *CARD), (ID, *CARD), *((ID, size, EVERYTHING) for size in BUDGETS)]
+    budgets = [(ID, *CARD), *((ID, size, EVERYTHING) for size in BUDGETS)]
     for env_id, characters, k in (*budgets, *((FACTS, CARD[0], k) for k in HITS)):
         for name, options in reference_memories(characters, k).items():
             if env_id != FACTS or "k" in options:
