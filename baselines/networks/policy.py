@@ -131,6 +131,9 @@ class MemoryPolicy(nn.Module):
 
         `actions`, (time, batch, parts), are those that followed. One step needs none.
         """
+        if torch.is_autocast_enabled("cpu") or torch.is_autocast_enabled("cuda"):
+            # Until the end of its block, autocast would go on with its copies of the first weights.
+            torch.set_autocast_cache_enabled(False)
         if not self.hears:
             return self.recall(self.encoder(observations), observations, state, starts)
         if actions is None and len(observations) > 1:

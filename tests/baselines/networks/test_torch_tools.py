@@ -105,6 +105,15 @@ def test_a_model_trains_and_plays_in_other_precisions(name):
         policy.predict(seen, policy.predict(seen)[1])
 
 
+def test_training_under_autocast_uses_each_steps_new_weights():
+    weights = []
+    for cached in (True, False):
+        model = MemoryPPO(MAZE, "gru", **SMALL)
+        with torch.autocast("cpu", dtype=torch.bfloat16, cache_enabled=cached):
+            weights.append(model.learn(320).policy.output.weight)
+    assert torch.equal(*weights) and torch.is_autocast_cache_enabled()
+
+
 def test_a_model_trains_where_float64_is_the_default():
     torch.set_default_dtype(torch.float64)
     try:
