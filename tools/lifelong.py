@@ -87,7 +87,7 @@ TABLES = {
     ),
     "buffers": [
         Row(SKILLS, "packed", {"options": {"stored_limit": size}}, f"-{size // 1000}kB")
-        for size in (2_000_000, 8_000_000)
+        for size in (32_000, 8_000_000)
     ],
     "first": _rows(FIRST_SKILLS, "experts joint finetune clear tame ewc packnet"),
     "offline": _rows(
@@ -210,7 +210,7 @@ def gap_table() -> str:
     worst = min(map(fmean, zip(*finals, strict=True)))
     return (
         f"As a mean over seeds, joint training ends at {worst:.2f} or more on every task.\n"
-        f"The best continual method stays {gap():.3f} below it, but only {gap(greedy):.3f} when "
+        f"The best continual method stays {gap():.3f} below it, and {gap(greedy):.3f} when "
         "both take their likeliest actions."
     )
 

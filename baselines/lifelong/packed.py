@@ -18,6 +18,7 @@ from memenvs.support.checks import checked_number
 _STEPS = {1: 1.596, 2: 0.996, 4: 0.335}
 _POLICY_BITS = 4  # for the chance of each action
 _FIXED: dict[str, Any] = {"stored_bits": 16, "replay_weight": 0.0, "value_cloning": 0.0}
+_OWN = ("column_bits", "kept_columns", "sharpness", "confidence")
 _UNREAD = ("log_probs", "values", "rewards", "ends", "next_values")  # by cloning
 
 
@@ -30,34 +31,59 @@ class Packed(Clear):
     Args:
         column_bits: Bits for each other column that is kept: 1, 2 or 4.
         kept_columns: The share of those that is kept. The rest are drawn afresh for each replay.
+        sharpness: The power to which the stored chances are raised. Above 1, doubts are lessened.
+        confidence: A step is cloned only if its likeliest action had at least this chance.
     """
 
     def __init__(
-        self, env: Any, *, column_bits: int = 2, kept_columns: float = 1.0, **settings: Any
+        self,
+        env: Any,
+        *,
+        column_bits: int = 2,
+        kept_columns: float = 1.0,
+        sharpness: float = 1.0,
+        confidence: float = 0.0,
+        **settings: Any,
     ) -> None:
         if type(column_bits) is not int or column_bits not in _STEPS:
             raise ValueError(f"column_bits must be 1, 2 or 4, not {column_bits!r:.80}")
         self.column_bits = column_bits
         self.kept_columns = checked_number("kept_columns", kept_columns, 0.0, 1.0)
+        self.sharpness = checked_number("sharpness", sharpness, 1.0, 100.0)
+        self.confidence = checked_number("confidence", confidence, 0.0, 1.0)
         if taken := _FIXED.keys() & settings.keys():
             raise ValueError(f"packed has no option {min(taken)!r}; clear has")
         super().__init__(env, **_FIXED, **settings)
         sizes = self.replay.recent, self.replay.reservoir, self.stored_limit
-        self.replay = PackedReplay(*sizes, self.column_bits, self.kept_columns)
+        self.replay = PackedReplay(*sizes, *(getattr(self, name) for name in _OWN))
 
     def hyperparameters(self) -> dict[str, Any]:
-        own = {"column_bits": self.column_bits, "kept_columns": self.kept_columns}
-        return super().hyperparameters() | own
+        return super().hyperparameters() | {name: getattr(self, name) for name in _OWN}
 
 
 class PackedReplay(Replay):
     """Keeps no state of the core, so only the steps from an episode's start on are valid."""
 
     def __init__(
-        self, recent: int, reservoir: int, limit: int | None, column_bits: int, share: float
+        self,
+        recent: int,
+        reservoir: int,
+        limit: int | None,
+        column_bits: int,
+        share: float,
+        sharpness: float,
+        confidence: float,
     ) -> None:
         super().__init__(recent, reservoir, 16, limit)
         self.column_bits, self.share = column_bits, share
+        self.sharpness, self.confidence = sharpness, confidence
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"layout": self.layout}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        self.layout = state["layout"]
 
     def narrowed(self, rollout: Rollout) -> Rollout:
         is_flag, mean, deviation, *_ = self.layout
@@ -66,12 +92,15 @@ class PackedReplay(Replay):
             raise ValueError("a column that held only 0 and 1 has another value now; use clear")
         count, bits = round(self.share * len(mean)), self.column_bits
         levels = ((others - mean) / deviation)[..., :count] / _STEPS[bits] + 2 ** (bits - 1)
-        valid = rollout.valid & (rollout.starts.cumsum(0) > 0)
-        flags = torch.cat([flags, rollout.starts[..., None], valid[..., None]], -1)
         logits = rollout.logits
         if rollout.masks is not None:
             logits = logits.masked_fill(~rollout.masks, torch.finfo(logits.dtype).min)
-        chances = (logits - logits.amax(-1, keepdim=True)).exp() * (2**_POLICY_BITS - 1)
+        odds = (logits - logits.amax(-1, keepdim=True)).exp()
+        chances = odds**self.sharpness * (2**_POLICY_BITS - 1)
+        valid = (
+            rollout.valid & (rollout.starts.cumsum(0) > 0) & (1 / odds.sum(-1) >= self.confidence)
+        )
+        flags = torch.cat([flags, rollout.starts[..., None], valid[..., None]], -1)
         rows = torch.cat([_packed(flags, 1), _packed(levels.clamp(0, 2**bits - 1), bits)], -1)
         small: dict[str, Any] = {"logits": _packed(chances.round(), _POLICY_BITS), "state": ()}
         small |= {name: getattr(rollout, name)[:0] for name in (*_UNREAD, "starts", "valid")}

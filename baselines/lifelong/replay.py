@@ -91,10 +91,10 @@ class Replay:
     def state(self) -> dict[str, Any]:
         """All that `restore` needs."""
         stored = None if self.stored is None else vars(self.stored)
-        return {"seen": self.seen, "stored": stored, "layout": self.layout}
+        return {"seen": self.seen, "stored": stored}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.seen, self.layout = state["seen"], state.get("layout", ())
+        self.seen = state["seen"]
         self.stored = None if state["stored"] is None else Rollout(**state["stored"])
         if self.stored is not None:
             self.reservoir = self.stored.sequences - self.recent

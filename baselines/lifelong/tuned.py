@@ -85,7 +85,9 @@ _SKILLS = Tuned(
         "vf_coef": 0.5,
     },
     methods={
-        "packed": _REPLAY | {"gamma": 0.75, "muon_scale": 0.0},
+        "packed": _REPLAY
+        | {"gamma": 0.75, "muon_scale": 0.0}
+        | {"column_bits": 4, "sharpness": 2.0, "confidence": 0.7},
         "clear": _REPLAY
         | {"gamma": 0.8, "muon_scale": 0.2, "replay_weight": 0.1}
         | {"stored_bits": 8, "value_cloning": 0.0},

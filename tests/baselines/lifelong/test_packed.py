@@ -54,6 +54,13 @@ def test_it_keeps_the_policy_and_where_episodes_start():
     assert chances.max() > 0.9 and errors.max() < 3 / 30  # three chances, each off by half a step
 
 
+def test_it_sharpens_the_policy_and_skips_its_doubts():
+    _, rollout, back = stored(Packed, "Skills", sharpness=2, confidence=0.7)
+    sure = rollout.logits.softmax(-1).amax(-1) >= 0.7
+    assert 0 < sure.sum() < sure.numel() and torch.equal(back.valid, rollout.valid & sure)
+    assert (back.logits.softmax(-1) - (2 * rollout.logits).softmax(-1)).abs().max() < 3 / 30
+
+
 def test_a_flag_that_takes_another_value_is_refused():
     replay, rollout, _ = stored(Packed, "Skills")
     rollout.observations[0, 0, 0] = 0.5
@@ -61,7 +68,9 @@ def test_a_flag_that_takes_another_value_is_refused():
         replay.narrowed(rollout)
 
 
-@pytest.mark.parametrize("option", [{"column_bits": 3}, {"kept_columns": 2}, {"replay_weight": 1}])
+@pytest.mark.parametrize(
+    "option", [{"column_bits": 3}, {"kept_columns": 2}, {"replay_weight": 1}, {"sharpness": 0}]
+)
 def test_a_bad_option_is_named(option):
     with pytest.raises(ValueError, match=min(option)):
         Packed(LifelongVectorEnv("Skills", 4), **option)
