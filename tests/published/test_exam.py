@@ -1,4 +1,5 @@
 import dataclasses
+from statistics import fmean
 
 import pytest
 
@@ -34,6 +35,18 @@ def test_the_ladders_tell_families_apart_and_no_core_tops_most(found):
     tops = exam_checks.topped(found)
     assert max(map(tops.count, tops)) <= len(PROBES) / 2
     assert min(exam_checks.separation(found, probe) for probe in PROBES) >= 4
+
+
+def test_the_tasks_need_memory_have_room_and_tell_cores_apart():
+    scores, spreads = {}, []
+    for run in stored(exam_plans.TASKS):
+        if not run.tuning:
+            scores.setdefault(run.id, {}).setdefault(run.agent, []).append(run.score)
+    for ladder in scores.values():
+        heights = {core: fmean(own) for core, own in ladder.items()}
+        assert heights.pop("mlp") < 0.1 and max(heights.values()) <= 0.9
+        spreads.append(max(heights.values()) - min(heights.values()))
+    assert len(spreads) == len(TASKS) and sum(spread >= 0.15 for spread in spreads) >= 4
 
 
 def test_the_exam_agrees_with_the_literature(found):
