@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from memenvs.baselines.algorithms.collector import Rollout
 from memenvs.baselines.lifelong.clear import Clear
+from memenvs.baselines.lifelong.options import own_options
 from memenvs.baselines.lifelong.replay import Replay
 from memenvs.support.checks import checked_number
 
@@ -18,7 +19,6 @@ from memenvs.support.checks import checked_number
 _STEPS = {1: 1.596, 2: 0.996, 4: 0.335}
 _POLICY_BITS = 4  # for the chance of each action
 _FIXED: dict[str, Any] = {"stored_bits": 16, "replay_weight": 0.0, "value_cloning": 0.0}
-_OWN = ("column_bits", "kept_columns", "sharpness", "confidence")
 _UNREAD = ("log_probs", "values", "rewards", "ends", "next_values")  # by cloning
 
 
@@ -55,10 +55,14 @@ class Packed(Clear):
             raise ValueError(f"packed has no option {min(taken)!r}; clear has")
         super().__init__(env, **_FIXED, **settings)
         sizes = self.replay.recent, self.replay.reservoir, self.stored_limit
-        self.replay = PackedReplay(*sizes, *(getattr(self, name) for name in _OWN))
+        self.replay = PackedReplay(
+            *sizes, self.column_bits, self.kept_columns, self.sharpness, self.confidence
+        )
 
     def hyperparameters(self) -> dict[str, Any]:
-        return super().hyperparameters() | {name: getattr(self, name) for name in _OWN}
+        return super().hyperparameters() | {
+            name: getattr(self, name) for name in own_options(Packed)
+        }
 
 
 class PackedReplay(Replay):
