@@ -147,7 +147,7 @@ class SymbolWords(QuizWords[SymbolDials]):
 
     def statements(self) -> dict[Flags, str]:
         return {
-            (*mark, FIRST_SYMBOL + symbol): f"A {kind} card with a {name}."
+            (*mark, FIRST_SYMBOL + symbol): f"A {kind} card with the number {name}."
             for symbol, name in enumerate(self.action_names)
             for kind, mark in (("plain", ()), ("marked", (MARK,)))
         }
