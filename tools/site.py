@@ -75,7 +75,7 @@ def gallery() -> str:
         "really there. The difference is what has to be remembered. :doc:`/tasks/index` also "
         "lists the older versions.",
         ".. toctree::\n   :hidden:\n\n"
-        + "\n".join(f"   /tasks/{title}" for title in ("index", *tasks())),
+        + "\n".join(f"   /tasks/{title}" for title in ("index", *newest_tasks() | tasks())),
     ]
     for family, cards in families.items():
         parts += [heading(family.capitalize(), "-"), ".. container:: gallery", *cards]
