@@ -192,7 +192,8 @@ def _ledger_2(old: Record, source: Source) -> Record:
     later = {
         key: run["settings"][key] for key in run["settings"].keys() - old["config"]["settings"]
     }
-    beside = "exam-1" if old.get("beside") == "exam" else old.get("beside")
+    beside = old.get("beside")
+    beside = f"{beside}-1" if beside in ("exam", "quick", "rewriting") else beside
     defaults = {"climb": False} | later | old["defaults"]
     return old | {"config": run, "defaults": defaults, "beside": beside}
 

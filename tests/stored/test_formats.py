@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from memenvs.baselines import MemoryPPO, load_agent, train_run
-from memenvs.baselines.benchmark import read_runs, run_benchmark
+from memenvs.baselines.benchmark import read_runs, run_benchmark, stored_runs
 from memenvs.baselines.config.folder import read_config
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.exam import run_exam
@@ -149,3 +149,12 @@ def test_the_exams_tasks_are_not_trained_again_and_an_old_exam_has_no_heights(tm
     assert run_exam("gru", folder, part="tasks", **asked, workers=1).heights == before["heights"]
     assert not [*folder.rglob("checkpoint.safetensors")]
     assert read_stored("exam", HERE / "format-2/exam/exam.json")["heights"] == {}
+
+
+@pytest.mark.parametrize("plan", ["quick", "rewriting"])
+def test_an_old_benchmark_keeps_the_rivals_that_were_trained_as_it_was(plan):
+    path = HERE / "format-2/benchmark/TreasureHunt-Easy-v0/gru/plan.json"
+    old = json.loads(path.read_text()) | {"beside": plan}
+    rivals = stored_runs(migrations.upgraded("ledger", old, path)["beside"])
+    assert {run.settings["block"] for run in rivals} == {"own"}
+    assert {run.settings["block"] for run in stored_runs(plan)} == {"shared"}

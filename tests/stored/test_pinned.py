@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from memenvs.baselines.benchmark.plan_files import plan_names
 from memenvs.baselines.benchmark.plans import load_plan
 from memenvs.baselines.benchmark.variants import agents
 from memenvs.baselines.config.folder import read_config
@@ -51,7 +50,8 @@ def cells_of(cells):
 
 
 def plans():
-    return {name: cells_of(load_plan(name)) for name in plan_names()}
+    names = ("coverage", "headline", "quick-1", "rewriting-1")
+    return {name.removesuffix("-1"): cells_of(load_plan(name)) for name in names}
 
 
 def exams():
@@ -77,9 +77,7 @@ def groups(results):
 
 
 def published():
-    return {
-        name: groups(Results(stored_runs(name.replace("exam", "exam-1")))) for name in PUBLISHED
-    }
+    return {name: groups(Results(stored_runs(f"{name}-1"))) for name in PUBLISHED}
 
 
 def reports():

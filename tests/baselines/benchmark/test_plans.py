@@ -39,7 +39,7 @@ def test_within_a_task_every_core_gets_the_same_steps_settings_and_grid(name):
         assert len(cell.learning_rates) == 3 and not set(cell.seeds) & set(cell.tuning_seeds)
 
 
-@pytest.mark.parametrize("name", ["quick", "coverage", "headline", "rewriting"])
+@pytest.mark.parametrize("name", ["quick-1", "coverage", "headline", "rewriting-1"])
 def test_a_released_plan_keeps_its_recipes_whatever_the_defaults(name, monkeypatch, tmp_path):
     retune(monkeypatch, tmp_path)
     found = {}
@@ -58,7 +58,7 @@ def test_a_released_plan_keeps_its_recipes_whatever_the_defaults(name, monkeypat
         for key in ("seeds", "learning_rates", "tuning_seeds", "tuning_share"):
             recipe[key] = getattr(cell, key)
         found[cell.folder.as_posix()] = json.loads(json.dumps(recipe))
-    released = json.loads(RELEASED.read_text())[name]
+    released = json.loads(RELEASED.read_text())[name.removesuffix("-1")]
     for recipe in released.values():  # a dial that came later counts at its id's own value
         recipe["dials"] = {**preset_dials(recipe["id"]), **recipe["dials"]}
     assert found == released
