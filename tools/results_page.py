@@ -8,7 +8,7 @@ from statistics import fmean
 from memenvs.baselines.reference.shipped import WEIGHTS
 from memenvs.baselines.report import tables
 from memenvs.baselines.report.comparison import Comparison, compare
-from memenvs.baselines.report.markup import ABSENT, Table, number
+from memenvs.baselines.report.markup import ABSENT, Table, markdown_table, number
 from memenvs.baselines.report.statistics import standard_error
 from memenvs.baselines.results.anchors import anchors
 from memenvs.baselines.results.folders import read_runs
@@ -16,7 +16,6 @@ from memenvs.baselines.results.published import published
 from memenvs.baselines.results.records import Run, task_of
 
 PLANS = ("quick", "rewriting")  # those whose results are stored
-BESIDE_THE_PAPER = ("rewriting", "rewriting-1")
 # Success rates with one corridor, from the paper's web page. It gives 0.5 as approximate.
 PAPER_SUCCESS = {"mlp": 0.5, "lstm": 1.0, "gtrxl": 0.5, "ffm": 1.0, "shm": 1.0}
 LEARNT = 0.8  # of the gap from memoryless to solver
@@ -26,22 +25,15 @@ MARGIN = 0.1  # of success rate, within which two figures agree
 def parts() -> dict[str, str | Table]:
     plans = {name: compare(published(name)) for name in PLANS}
     return {
-        "quick": tables.fitted(tables.scores(plans["quick"])),
-        "paper": _side_by_side(
-            {name: paper(compare(published(name)).runs) for name in BESIDE_THE_PAPER}
-        ),
+        **{name: _plan(found) for name, found in plans.items()},
+        "paper": paper(plans["rewriting"].runs),
         "memoryless": memoryless([*plans.values()]),
         "weights": _weights(read_runs(WEIGHTS)),
     }
 
 
-def _side_by_side(verdicts: Mapping[str, Table]) -> Table:
-    first = next(iter(verdicts.values()))
-    rows = [
-        [own[0][0], *(f"{verdict}: {ours}" for _, ours, verdict in own)]
-        for own in zip(*(one.rows for one in verdicts.values()), strict=True)
-    ]
-    return Table("", "", first.caption, [first.header[0], *verdicts], rows)
+def _plan(found: Comparison) -> str:
+    return markdown_table(tables.fitted(tables.scores(found)))
 
 
 def paper(runs: Sequence[Run]) -> Table:

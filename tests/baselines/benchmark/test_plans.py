@@ -109,6 +109,7 @@ def test_headline_has_its_cores_on_four_kinds_of_memory():
 
 def test_rewriting_has_the_sixteen_settings_and_can_be_cut_down():
     assert len({cell.task for cell in load("rewriting")}) == 16
+    assert not any(cell.config.settings["previous_action"] for cell in load("rewriting"))
     part = load("rewriting", tasks=["tmaze corridors=1,length=5"], cores=["LSTM"], seeds=[2])
     assert [(cell.task.label, cell.config.agent, cell.seeds) for cell in part] == [
         ("EndlessTMaze-v0 corridors=1 length=5", "lstm", (2,)),
