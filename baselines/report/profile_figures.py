@@ -47,16 +47,17 @@ def profile_figures(
     ]
     if any(len(column) > 1 for _, column in sized):
         canvas, panels = drawing.panels(len(sized), "", 1.75)
+        heads = _heads(profile, [column for _, column in sized])
         for axes, (probe, column) in zip(panels, sized, strict=True):
-            _draw_sizes(axes, probe, column, styles)
+            _draw_sizes(axes, probe, column, styles, heads)
         canvas.supxlabel("state size (numbers kept per environment)", fontsize=8)
-        agents = [a for a in profile.outcomes if any(a in column for _, column in sized)]
+        agents = [agent for agent, head in heads.items() if agent == head]
         drawing.legend(canvas, styles, agents, linestyle="", markersize=5, markerfacecolor="none")
         caption = (
             "Capacity against state size, with a line over the range of single seeds. Equal points "
             "lie inside one another. The grey steps are the best capacity at or below each size."
-            f"{conditions(profile)}"
-        )
+        ) + " A dotted line joins the sizes of one core." * (len(agents) < len(heads))
+        caption += conditions(profile)
         figures[f"state-size{suffix}"] = drawing.rendered(canvas, f"exam-sizes{suffix}", caption)
     return figures
 
@@ -104,21 +105,43 @@ def _draw_ladder(axes: Axes, column: Column, styles: Mapping[str, Style]) -> Non
     axes.axhline(0, color=GREY, linewidth=0.5, zorder=1)
 
 
-def _draw_sizes(axes: Axes, probe: Probe, column: Column, styles: Mapping[str, Style]) -> None:
+def _heads(profile: Profile, columns: Sequence[Column]) -> dict[str, str]:
+    """Whose look each agent has: its plain core's, if size alone tells all its variants apart."""
+    cores = {run.label: run.agent for run in profile.runs}
+    drawn = [agent for agent in profile.outcomes if any(agent in column for column in columns)]
+
+    def apart(core: str) -> bool:
+        kin = [agent for agent in drawn if cores[agent] == core]
+        sizes = [[column[a].state_size for a in kin if a in column] for column in columns]
+        kinds = {(run.stored, run.budget) for run in profile.runs if run.label in kin}
+        return core in kin and len(kinds) == 1 and all(len({*own}) == len(own) for own in sizes)
+
+    return {agent: cores[agent] if apart(cores[agent]) else agent for agent in drawn}
+
+
+def _draw_sizes(
+    axes: Axes, probe: Probe, column: Column, styles: Mapping[str, Style], heads: Mapping[str, str]
+) -> None:
     """Both axes are logarithmic, with a place of its own for 0."""
     rungs = [0, *sorted({rung for one in column.values() for rung in one.rungs} - {0})]
     sizes = {agent: one.state_size or 0 for agent, one in column.items()}
     decades = [math.log10(size) for size in sizes.values() if size] or [1.0]
     first, last = math.floor(min(decades) + 0.3), math.ceil(max(decades) - 0.3)
     nothing = min(*decades, first) - 0.7
+    joined: dict[str, list[tuple[float, int]]] = {}
     for agent, one in column.items():
         across = math.log10(sizes[agent]) if sizes[agent] else nothing
         tied = [a for a in column if (sizes[a], column[a].capacity) == (sizes[agent], one.capacity)]
-        style, ends = styles[agent], [rungs.index(rung) for rung in one.capacity_range]
+        style, ends = styles[heads[agent]], [rungs.index(rung) for rung in one.capacity_range]
         upright = style.but(linewidth=0.8, marker="", linestyle="-", alpha=0.5)
         axes.plot([across] * 2, ends, **upright)
         point = style.but(markersize=4.5 + 3 * tied.index(agent), markerfacecolor="none", alpha=1)
         axes.plot(across, rungs.index(one.capacity), **point)
+        joined.setdefault(heads[agent], []).append((across, rungs.index(one.capacity)))
+    for head, points in joined.items():
+        if len(points) > 1:
+            dotted = styles[head].but(linewidth=0.9, marker="", linestyle=":")
+            axes.plot(*zip(*sorted(points), strict=True), **dotted)
     frontier = sorted((size, column[agent].capacity) for agent, size in sizes.items() if size)
     reached = [*itertools.accumulate((rungs.index(found) for _, found in frontier), max)]
     steps = [math.log10(size) for size, _ in frontier]

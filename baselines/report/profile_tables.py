@@ -87,7 +87,9 @@ def capacities(profile: Profile) -> Table:
         "follows in brackets."
     )
     header = ["Agent", *(f"{probe.name} ({probe.dial})" for probe in profile.probes)]
-    return Table("capacities", "Capacities", _caption(caption, profile, rows), header, rows)
+    caption = _caption(caption, profile, rows)
+    caption += " A capacity under half of the best is never bold." * bool(bold_note(rows))
+    return Table("capacities", "Capacities", caption, header, rows)
 
 
 def mean_scores(profile: Profile) -> Table:
@@ -271,7 +273,9 @@ def _capacity_leaders(column: dict[str, Outcome]) -> set[str]:
         )
 
     best = leaders({agent: estimate(one) for agent, one in column.items()})
-    return {agent for agent in best if column[agent].capacity}
+    # One lucky seed of five can carry an interval up the whole ladder.
+    top = max((one.capacity for one in column.values()), default=0)
+    return {agent for agent in best if 0 < top <= 2 * column[agent].capacity}
 
 
 def _score_leaders(column: dict[str, Outcome]) -> set[str]:

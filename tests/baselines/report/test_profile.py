@@ -8,6 +8,7 @@ import pytest
 
 from memenvs.baselines.report import tables
 from memenvs.baselines.report.comparison import compare
+from memenvs.baselines.report.figures import all_figures
 from memenvs.baselines.report.markup import Best
 from memenvs.baselines.report.profile import profile, profiles
 from memenvs.baselines.report.profile_tables import capacities, extrapolation, mean_scores
@@ -81,6 +82,24 @@ def test_other_budgets_widths_and_missing_seeds_are_marked():
     assert mean_scores(exam).rows[1] == ["a", "0.83 ± 0.00"]
     assert extrapolation(exam).rows[1] == ["a", "0.50 ± 0.00"]
     assert tables.notes(compared(found, planned=planned)) == ["Missing: 4 planned runs."]
+
+
+def test_one_lucky_seed_does_not_make_a_low_capacity_bold():
+    found = exam_runs("best", "Distraction", [passing(6)] * 5)
+    found += exam_runs("near", "Distraction", [passing(5)] * 4 + [passing(6)])
+    found += exam_runs("far", "Distraction", [passing(1)] * 4 + [passing(6)])
+    rows = capacities(profile(found)).rows
+    assert {row[0] for row in rows if isinstance(row[1], Best)} == {"best", "near"}
+
+
+@pytest.mark.parametrize(
+    ("size", "budget", "joined"), [(512, 1000, True), (128, 1000, False), (512, 50, False)]
+)
+def test_variants_are_one_line_only_if_their_sizes_tell_them_apart(size, budget, joined):
+    other = {"name": "other", "core_options": {"layers": 2}, "state_size": size, "budget": budget}
+    found = exam_runs("lstm", "Distraction", [passing(2)], state_size=128, name="lstm")
+    found += exam_runs("lstm", "Distraction", [passing(3)], **other)
+    assert ("dotted line" in all_figures(compared(found))["state-size"].caption) == joined
 
 
 def test_a_plan_stands_beside_the_stored_rivals_of_its_algorithm(tmp_path, monkeypatch):
