@@ -48,19 +48,16 @@ def ablated() -> list[Profile]:
 
 
 def parts() -> dict[str, str | Table]:
-    """The agreement with the second part is left out until that has its second set of seeds."""
     found, climbs = profile(stored(PROBES)), stored(TASKS)
-    tables: dict[str, str | Table] = {
+    return {
         "profile": _short(found),
         "capacities": profile_tables.capacities(found),
         "exam_sizes": _sizes(found, stored(PROBES)),
         "exam_room": exam_checks.room_table(found),
         "literature": exam_checks.literature_table(found, profile(sized_runs()), ablated()),
         "heights": heights.height_tables(compare(Results(climbs)))[0],
+        "agreement": exam_checks.agreement_table(found, climbs, stored(TASKS_AGAIN)),
     }
-    if again := stored(TASKS_AGAIN):
-        tables["agreement"] = exam_checks.agreement_table(found, climbs, again)
-    return tables
 
 
 def _short(found: Profile) -> Table:

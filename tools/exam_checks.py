@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from scipy.stats import spearmanr
 from memenvs import registry
 from memenvs.baselines.report.profile import PASS, Outcome, Profile, capacity
 from memenvs.baselines.results.records import Run
-from tools.exam_plans import COUNTED_TO, EXAMPLE, SIZED_PROBE, STATE_SIZES
+from tools.exam_plans import COUNTED_TO, EXAMPLE, SIZED_PROBE, SLOW_CORE, SLOW_STEPS, STATE_SIZES
 from tools.parts import table
 
 FAMILIES = {
@@ -93,8 +93,17 @@ def room_table(found: Profile) -> str:
     return table(("Check", "Aim", "Found"), rows)
 
 
+def _by_size(outcomes: Mapping[str, Outcome], core: str) -> list[float]:
+    own = [one for name, one in outcomes.items() if name.split("-")[0] == core]
+    return [one.mean_score for one in sorted(own, key=lambda one: one.state_size or 0)]
+
+
+def _listed(scores: Sequence[float]) -> str:
+    return ", ".join(f"{score:.2f}" for score in scores)
+
+
 def claims(found: Profile, sized: Profile, ablated: Sequence[Profile]) -> Iterator[Claim]:
-    """These were written down before the runs were made."""
+    """These were written down before the runs were made, but for the slow core's longer budget."""
     own = found.outcomes
     other = {
         name: next(iter(one.outcomes[name].values())) for one in ablated for name in one.outcomes
@@ -107,19 +116,15 @@ def claims(found: Profile, sized: Profile, ablated: Sequence[Profile]) -> Iterat
         f"{deep.capacity} pairs with two, and {flat.capacity} with one",
         deep.capacity == deep.rungs[-1] > 4 * flat.capacity,
     )
-    recall = [(name, one[SIZED_PROBE]) for name, one in sized.outcomes.items()]
-    recall.sort(key=lambda pair: pair[1].state_size or 0)
-    rising = {
-        core: means
-        for core in STATE_SIZES
-        if len(means := [one.mean_score for n, one in recall if n.split("-")[0] == core]) == 3
-    }
+    recall = {name: one[SIZED_PROBE] for name, one in sized.outcomes.items()}
+    rising = {core: _by_size(recall, core) for core in STATE_SIZES}
+    shown = "; ".join(f"`{core}` {_listed(means)}" for core, means in rising.items())
+    rising[SLOW_CORE] = _by_size(other, SLOW_CORE)
     yield Claim(
         "Recall grows with the size of a recurrent state.",
         "[Based](https://arxiv.org/abs/2402.18668)",
-        "Mean scores by size: "
-        + "; ".join(f"`{c}` {', '.join(f'{m:.2f}' for m in means)}" for c, means in rising.items()),
-        bool(rising) and all(means == sorted(means) for means in rising.values()),
+        f"Mean scores: {shown}, but {_listed(rising[SLOW_CORE])} after {SLOW_STEPS:,} steps",
+        all(len(means) == 3 and means == sorted(means) for means in rising.values()),
     )
     chooses, fixed = own["mamba2"]["SelectiveCopy"], own["s5"]["SelectiveCopy"]
     yield Claim(
@@ -162,20 +167,26 @@ def rank_agreement(one: Sequence[float], other: Sequence[float]) -> str:
 def agreement_table(found: Profile, climbs: Sequence[Run], again: Sequence[Run]) -> str:
     """`mlp` is left out: it is last everywhere, which would flatter the agreement."""
 
-    def on(task: str, runs: Sequence[Run]) -> dict[str, list[Run]]:
-        own = [r for r in runs if registry.entry(r.id).name == task and not r.tuning]
-        return {r.agent: [o for o in own if o.agent == r.agent] for r in own if r.agent != "mlp"}
+    def means(pairs: Iterable[tuple[str, Any]]) -> dict[str, float]:
+        own = [pair for pair in pairs if pair[0] != "mlp"]
+        return {core: fmean(value for name, value in own if name == core) for core, _ in own}
 
-    def agreement(predicted: dict[str, Any], runs: dict[str, list[Run]]) -> str:
-        cores = [core for core in runs if core in predicted]
-        heights = [fmean(run.score for run in runs[core]) for core in cores]
-        return rank_agreement([predicted[core] for core in cores], heights)
+    def row(tasks: Collection[str], probes: Collection[str]) -> Iterator[str]:
+        first, second = (
+            [run for run in runs if registry.entry(run.id).name in tasks and not run.tuning]
+            for runs in (climbs, again)
+        )
+        heights = means((run.agent, run.score) for run in first)
+        probed = means((core, one.mean_score) for core, p, one in results(found) if p in probes)
+        for predicted in (
+            {core: round(score, 2) for core, score in probed.items()},
+            means((run.agent, run.parameters or 0) for run in first),
+            means((run.agent, run.score) for run in second),
+        ):
+            whole = heights.keys() <= predicted.keys()
+            ranked = [predicted.get(core, 0) for core in heights], [*heights.values()]
+            yield rank_agreement(*ranked) if whole else "not run"
 
-    rows = []
-    for task, probe in PREDICTORS.items():
-        runs = on(task, climbs)
-        probed = {core: round(one.mean_score, 2) for core, p, one in results(found) if p == probe}
-        sizes = {core: own[0].parameters for core, own in runs.items()}
-        fresh = {core: fmean(run.score for run in own) for core, own in on(task, again).items()}
-        rows.append((task, probe, *(agreement(one, runs) for one in (probed, sizes, fresh))))
+    rows = [(task, probe, *row([task], [probe])) for task, probe in PREDICTORS.items()]
+    rows.append(("Mean of all", "Mean of all", *row(PREDICTORS, [p.name for p in found.probes])))
     return table(("Task", "Probe", "By that probe", "By parameters", "By three other seeds"), rows)

@@ -33,12 +33,19 @@ SIZED_PROBE = "KeyedRecall"
 STATE_SIZES = {"gru": ("hidden_size", 32, 128), "deltanet": ("hidden_size", 32, 128)}
 STATE_SIZES |= {"mamba2": ("state_size", 2, 32), "s5": ("modes", 8, 128)}
 COUNTED_TO = 32  # moves, in the ablation that then asks for twice as many
+SLOW_CORE, SLOW_STEPS = "s5", 6_000_000  # it begins to bind only after the exam's usual budget
 
 
 class Ablation(NamedTuple):
     probe: str
     agent: Entrant
     dials: Mapping[str, Any] = {}
+    steps: int | None = None
+
+
+def sized(core: str) -> list[Entrant]:
+    option, *sizes = STATE_SIZES[core]
+    return [Entrant(core, {option: size}, f"{core}-{option}={size}") for size in sizes]
 
 
 ABLATED = (
@@ -46,6 +53,10 @@ ABLATED = (
     Ablation("ShellGame", Entrant("deltanet", {"reflects": False}, "deltanet-positive")),
     Ablation("Tally", Entrant("lstm", name="lstm-short"), {"length": COUNTED_TO}),
     Ablation("Tally", Entrant("gru", name="gru-short"), {"length": COUNTED_TO}),
+    *(
+        Ablation(SIZED_PROBE, dataclasses.replace(one, name=f"{one.name}-long"), steps=SLOW_STEPS)
+        for one in (Entrant(SLOW_CORE, name=SLOW_CORE), *sized(SLOW_CORE))
+    ),
 )
 
 
@@ -56,11 +67,6 @@ def example_core(folder: Path) -> str:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "my_core.py").write_text(code)
     return f"{folder / 'my_core.py'}:MyCore"
-
-
-def sized(core: str) -> list[Entrant]:
-    option, *sizes = STATE_SIZES[core]
-    return [Entrant(core, {option: size}, f"{core}-{option}={size}") for size in sizes]
 
 
 def planned(name: str, folder: Path) -> list[Cell]:
@@ -76,7 +82,11 @@ def planned(name: str, folder: Path) -> list[Cell]:
     if name == SIZES:
         return probed([one for core in STATE_SIZES for one in sized(core)], [SIZED_PROBE])
     if name == ABLATIONS:
-        return [cell for a in ABLATED for cell in probed([a.agent], [a.probe], dials=a.dials)]
+        return [
+            cell
+            for a in ABLATED
+            for cell in probed([a.agent], [a.probe], dials=a.dials, steps=a.steps)
+        ]
     count = SEEDS["tasks"]
     sitting = syllabus.Sitting(algo=MEMORY_PPO, seeds=tuple(range(count)))
     cells = syllabus.task_cells(agents(CORES), [*syllabus.TASKS], sitting)
@@ -86,7 +96,7 @@ def planned(name: str, folder: Path) -> list[Cell]:
     return [
         dataclasses.replace(cell, seeds=seeds, learning_rates=(runs[-1].settings["learning_rate"],))
         for cell in cells
-        if (runs := runs_of(cell, first))
+        if cell.config.core != "mlp" and (runs := runs_of(cell, first))
     ]
 
 

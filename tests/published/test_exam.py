@@ -3,8 +3,8 @@ from statistics import fmean
 
 import pytest
 
+from memenvs.baselines.cores import CORES
 from memenvs.baselines.exam.syllabus import PROBES, TASKS
-from memenvs.baselines.report.comparison import FIRST_RIVALS
 from memenvs.baselines.report.profile import profile
 from memenvs.baselines.results.records import Run
 from tools import exam, exam_checks, exam_plans
@@ -17,22 +17,24 @@ def found():
 
 
 @pytest.mark.parametrize("name", exam_plans.NAMES[:4])
-def test_every_stored_run_is_what_the_syllabus_trains(name, tmp_path):
+def test_the_stored_runs_are_all_that_the_syllabus_trains(name, tmp_path):
     cells, runs = exam_plans.planned(name, tmp_path), stored(name)
-    assert runs and runs == [run for cell in cells for run in runs_of(cell, runs)]
-    cell = next(cell for cell in cells if runs_of(cell, runs))
+    assert runs == [run for cell in cells for run in runs_of(cell, runs)]
+    assert all(runs_of(cell, runs) for cell in cells)
+    cell = cells[0]
     changed = dataclasses.replace(cell, config=dataclasses.replace(cell.config, steps=10))
     assert not runs_of(changed, runs)
 
 
-def test_every_stored_core_took_every_probe_with_five_seeds(found):
-    assert {*FIRST_RIVALS} <= {*found.outcomes}
+def test_every_core_took_every_probe_with_five_seeds(found):
+    assert {*found.outcomes} == {*CORES, exam_plans.EXAMPLE}
     for own in found.outcomes.values():
         assert {probe: len(one.seeds) for probe, one in own.items()} == dict.fromkeys(PROBES, 5)
 
 
 def test_the_ladders_tell_families_apart_and_no_core_tops_most(found):
     tops = exam_checks.topped(found)
+    assert len(tops) <= len(exam_checks.results(found)) / 4
     assert max(map(tops.count, tops)) <= len(PROBES) / 2
     assert min(exam_checks.separation(found, probe) for probe in PROBES) >= 4
 
