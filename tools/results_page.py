@@ -25,15 +25,11 @@ MARGIN = 0.1  # of success rate, within which two figures agree
 def parts() -> dict[str, str | Table]:
     plans = {name: compare(published(name)) for name in PLANS}
     return {
-        **{name: _plan(found) for name, found in plans.items()},
+        "rewriting": markdown_table(tables.fitted(tables.scores(plans["rewriting"]))),
         "paper": paper(plans["rewriting"].runs),
         "memoryless": memoryless([*plans.values()]),
         "weights": _weights(read_runs(WEIGHTS)),
     }
-
-
-def _plan(found: Comparison) -> str:
-    return markdown_table(tables.fitted(tables.scores(found)))
 
 
 def paper(runs: Sequence[Run]) -> Table:
