@@ -48,11 +48,12 @@ def ablated() -> list[Profile]:
 
 
 def parts() -> dict[str, str | Table]:
-    found, climbs = profile(stored(PROBES)), stored(TASKS)
+    probed, climbs = stored(PROBES), stored(TASKS)
+    found = profile(probed)
     return {
         "profile": _short(found),
         "capacities": profile_tables.capacities(found),
-        "exam_sizes": _sizes(found, stored(PROBES)),
+        "exam_sizes": _sizes(found, probed),
         "exam_room": exam_checks.room_table(found),
         "literature": exam_checks.literature_table(found, profile(sized_runs()), ablated()),
         "heights": heights.height_tables(compare(Results(climbs)))[0],

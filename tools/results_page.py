@@ -8,7 +8,7 @@ from statistics import fmean
 from memenvs.baselines.reference.shipped import WEIGHTS
 from memenvs.baselines.report import tables
 from memenvs.baselines.report.comparison import Comparison, compare
-from memenvs.baselines.report.markup import ABSENT, Table, markdown_table, number
+from memenvs.baselines.report.markup import ABSENT, Table, number
 from memenvs.baselines.report.statistics import standard_error
 from memenvs.baselines.results.anchors import anchors
 from memenvs.baselines.results.folders import read_runs
@@ -25,7 +25,7 @@ MARGIN = 0.1  # of success rate, within which two figures agree
 def parts() -> dict[str, str | Table]:
     plans = {name: compare(published(name)) for name in PLANS}
     return {
-        "rewriting": markdown_table(tables.fitted(tables.scores(plans["rewriting"]))),
+        "rewriting": tables.fitted(tables.scores(plans["rewriting"])),
         "paper": paper(plans["rewriting"].runs),
         "memoryless": memoryless([*plans.values()]),
         "weights": _weights(read_runs(WEIGHTS)),
