@@ -148,7 +148,9 @@ def task_cells(agents: Sequence[Entrant], tasks: Sequence[str], sitting: Sitting
     kind = _settings_class(agents, sitting)
     if not issubclass(kind, RolloutSettings):
         raise ValueError("the exam's tasks are learnt from reward; leave the algorithm out")
-    settings = {k: v for k, v in (_CLIMBING | sitting.network).items() if k in kind.names()}
+    # With every setting given, nothing that was tuned for a task's reference agents gets in.
+    wanted = _CLIMBING | sitting.network
+    settings = {spec.name: wanted.get(spec.name, spec.default) for spec in kind.specs()}
     columns = []
     for task in _tasks(map(ladder_id, tasks), tasks, sitting, settings):
         gamma = TASKS.get(registry.entry(task.id).name, 0.95)

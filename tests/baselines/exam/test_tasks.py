@@ -16,6 +16,7 @@ from memenvs.baselines.report.writing import compared
 from memenvs.baselines.results.ladders import stored_certificates
 from memenvs.cli import main
 from memenvs.evaluation.results import RungScore
+from tests.baselines.tuned import retune
 from tests.stored import copy_stored
 
 LEAKY = """
@@ -59,6 +60,16 @@ def test_every_core_climbs_alike_in_the_plain_network():
     assert len(cells) == 6 * 12 and len(recipes) == 1
     assert not any(cell.config.aids for cell in cells)
     assert {cell.config.core_options.get("window", 64) for cell in cells} == {64}
+
+
+def test_what_was_tuned_for_a_reference_agent_stays_out_of_the_exam(monkeypatch, tmp_path):
+    def config():
+        (cell,) = task_cells(agents(["transformer"]), ["Cooking"], Sitting(algo="ppo", seeds=(0,)))
+        return cell.config
+
+    usual = config()
+    retune(monkeypatch, tmp_path, "[Cooking]\nvf_coef = 6.0\ntransformer.core_options.heads = 1")
+    assert config() == usual
 
 
 def test_heights_join_the_capacities_in_one_file(tmp_path, capsys):
