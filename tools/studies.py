@@ -49,6 +49,7 @@ STUDIES: dict[str, tuple[dict[str, Any], dict[str, dict[str, Any]]]] = {
             "Rollouts of 128": rollouts(64, 128, 2048),
             "Of 128, in a quarter of the copies": rollouts(16, 128, 512),
             "Of 128, in four parts": rollouts(64, 32, 512) | example("partial_updates.py:Partial"),
+            "Of 128, for twice the steps": rollouts(64, 128, 2048) | {"steps": 6_000_000},
         },
     ),
     "places": (
