@@ -35,18 +35,6 @@ def test_the_prediction_is_learnt_and_reaches_the_core():
     assert sum(losses[-10:]) < 0.7 * sum(losses[:10]) and all(part.any() for part in watched.reach)
 
 
-def test_each_update_reads_all_parts_and_scores_the_newest():
-    algorithm = built("partial_updates.py:Partial", "MemoryChain-Easy", parts=3)
-    seen, optimise = [], algorithm.optimise
-    algorithm.optimise = lambda rollout, *rest: seen.append(rollout) or optimise(rollout, *rest)
-    algorithm.iterate()
-    scored = [rollout.valid.all(1).tolist() for rollout in seen]
-    assert scored == [[True] * 8, [False] * 8 + [True] * 8, [True] * 24]
-    last = seen[-1]
-    rebuilt = algorithm.policy(last.observations, last.state, last.starts, last.actions)[1]
-    torch.testing.assert_close(algorithm.collector.state, rebuilt)
-
-
 def test_places_keep_their_latest_visit_alike_in_steps_and_in_sequences():
     algorithm = built("place_memory.py:ByPlace", "TreasureHunt", n_steps=48)
     algorithm.collect()
@@ -61,10 +49,7 @@ def test_places_keep_their_latest_visit_alike_in_steps_and_in_sequences():
     assert found == [[3, -1, 2], [3, 4, 2], [5, 4, 2], [-1, 6, -1]]
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["next_observation.py:Predicting", "partial_updates.py:Partial", "place_memory.py:ByPlace"],
-)
+@pytest.mark.parametrize("name", ["next_observation.py:Predicting", "place_memory.py:ByPlace"])
 def test_each_trains_as_a_run(name, tmp_path):
     given = {"algo": str(EXAMPLES / name), "steps": 200, "settings": SMALL, "episodes": 2}
     result = train_run(RunConfig(id="TreasureHunt", **given), tmp_path, curve=False)

@@ -1,6 +1,6 @@
 """Small studies of PPO's recipe: `python -m tools.studies runs/studies [NAME...]`.
 
-They try it on POPGym, and try the methods in examples/. A run that is published is skipped, and one
+They try it on POPGym, and try three published methods. A run that is published is skipped, and one
 that was stopped goes on. `make docs` shows the tables.
 """
 
@@ -31,8 +31,8 @@ def example(name: str) -> dict[str, Any]:
     return {"algo": f"{ROOT / 'examples' / name}"}
 
 
-def rollouts(n_envs: int, n_steps: int, batch_size: int) -> dict[str, Any]:
-    return {"settings": {"n_envs": n_envs, "n_steps": n_steps, "batch_size": batch_size}}
+def rollouts(n_envs: int, n_steps: int, batch_size: int, **more: int) -> dict[str, Any]:
+    return {"settings": {"n_envs": n_envs, "n_steps": n_steps, "batch_size": batch_size, **more}}
 
 
 # For each study, what its arms share, and the arms.
@@ -48,7 +48,7 @@ STUDIES: dict[str, tuple[dict[str, Any], dict[str, dict[str, Any]]]] = {
             "Rollouts of 32": rollouts(64, 32, 512),
             "Rollouts of 128": rollouts(64, 128, 2048),
             "Of 128, in a quarter of the copies": rollouts(16, 128, 512),
-            "Of 128, in four parts": rollouts(64, 32, 512) | example("partial_updates.py:Partial"),
+            "Of 128, in four parts": rollouts(64, 128, 2048, updates_per_rollout=4),
             "Of 128, for twice the steps": rollouts(64, 128, 2048) | {"steps": 6_000_000},
         },
     ),

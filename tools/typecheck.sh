@@ -12,4 +12,4 @@ done
 ln -sfn "$root/tools" "$root/examples" "$tree/"
 cd "$tree"
 "${PYTHON:-$root/.venv/bin/python}" -m mypy --config-file "$root/pyproject.toml" -p memenvs -p tools \
-  -m examples.next_observation -m examples.partial_updates -m examples.place_memory
+  -m examples.next_observation -m examples.place_memory

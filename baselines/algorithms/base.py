@@ -88,9 +88,12 @@ class Algorithm:
 
     def collect(self) -> Rollout:
         """Play `n_steps` in each environment with the current policy."""
+        return self._played(self.settings)
+
+    def _played(self, settings: shared.RolloutSettings) -> Rollout:
         self.policy.eval()
         collector = self.collector
-        rollout = collector.collect(self.settings, self.random)
+        rollout = collector.collect(settings, self.random)
         assert rollout is not None
         self.steps += rollout.starts.numel()
         self.episodes.append(collector.episodes)

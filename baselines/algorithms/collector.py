@@ -65,11 +65,19 @@ class Rollout:
     @staticmethod
     def join(rollouts: Sequence[Rollout]) -> Rollout:
         """The sequences of several rollouts of one length, side by side."""
+        state = join_states([rollout.state for rollout in rollouts])
+        return Rollout._along(1, rollouts, state)
+
+    def followed_by(self, later: Rollout) -> Rollout:
+        """The same sequences, with the steps that came next."""
+        return Rollout._along(0, [self, later], self.state)
+
+    @staticmethod
+    def _along(axis: int, rollouts: Sequence[Rollout], state: CoreState) -> Rollout:
         steps = {
-            name: None if tensor is None else torch.cat([getattr(r, name) for r in rollouts], 1)
+            name: None if tensor is None else torch.cat([getattr(r, name) for r in rollouts], axis)
             for name, tensor in rollouts[0]._steps().items()
         }
-        state = join_states([rollout.state for rollout in rollouts])
         return Rollout(state=state, **steps)  # type: ignore[arg-type]
 
     def _steps(self) -> dict[str, Any]:

@@ -20,6 +20,7 @@ NETWORK = ("layers", "block", "convolution", "previous_action", "leak")  # aroun
 # The network of the published probes, lives and plans, which stand beside a user's.
 OWN_NETWORK: dict[str, Any] = {"block": OWN, "previous_action": False, "base_width": None}
 SHAPE = ("hidden_size", *NETWORK, "structure", "object_size")  # all that shape a network
+UNSAID = {"leak": 0.0, "updates_per_rollout": 1}  # a record names these only at other values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,8 +78,9 @@ class Settings:
         return cls(**values)
 
     def values(self) -> dict[str, Any]:
-        """The inverse of `make`. A record that names no `leak` has none."""
-        return {name: getattr(self, name) for name in self.names() if name != "leak" or self.leak}
+        """The inverse of `make`."""
+        every = ((name, getattr(self, name)) for name in self.names())
+        return dict(pair for pair in every if pair not in UNSAID.items())
 
     def decay(self, remaining: float) -> float:
         """The factor on the learning rate when this share of training remains."""
@@ -190,6 +192,20 @@ class MemoryPPOSettings(AidSettings, PPOSettings):
         low=0.0,
         high=100.0,
     )
+    updates_per_rollout: int = dial(
+        1, "Above 1, the network is also updated after each part of a rollout.", low=1, high=256
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parts = self.updates_per_rollout
+        if self.n_steps % parts:
+            raise ValueError(f"updates_per_rollout ({parts}) must divide n_steps ({self.n_steps})")
+        if parts > 1 and self.span != self.n_steps:
+            raise ValueError(
+                "with updates_per_rollout, gradients cross the whole rollout; "
+                "give n_steps, and leave sequence_length out"
+            )
 
 
 def fitted(values: Mapping[str, Any], n_envs: int) -> dict[str, Any]:

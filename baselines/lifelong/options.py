@@ -48,6 +48,8 @@ def ppo_keywords(method: type[Any], given: dict[str, Any], env: Any = None) -> d
         if name not in known:
             hint = suggestion(name, known) or f"; choose from {', '.join(known)}"
             raise ValueError(f"{method.__name__} has no option {name!r}{hint}")
+    if given.get("updates_per_rollout", 1) != 1:
+        raise ValueError("the lifelong methods need whole rollouts; leave updates_per_rollout out")
     keywords = {"core": CORE, **PPO_SETTINGS, **_tuned(env), **given}
     if keywords["core"] == CORE:
         keywords["core_options"] = {"window": WINDOW, **(given.get("core_options") or {})}

@@ -21,7 +21,14 @@ from memenvs.baselines.config.run import (
     name_of,
     overlaid,
 )
-from memenvs.baselines.config.settings import IMITATION, NETWORK, SHAPE, STOCK, RolloutSettings
+from memenvs.baselines.config.settings import (
+    IMITATION,
+    NETWORK,
+    SHAPE,
+    STOCK,
+    UNSAID,
+    RolloutSettings,
+)
 from memenvs.baselines.networks.block import settled
 from memenvs.baselines.networks.cores.catalogue import (
     as_named,
@@ -75,7 +82,7 @@ def resolve(*layers: RunConfig | Mapping[str, Any]) -> RunConfig:
     given = {key: value for key, value in vars(run).items() if value is not None}
     names = algorithm.Settings.names()
     defaults = default_keywords(env_id, run.agent, algorithm.Settings, run.view)
-    if before or {*names} <= {*run.settings, "leak"}:  # its core was chosen before, options and all
+    if before or {*names} <= {*run.settings, *UNSAID}:  # its core and options were chosen before
         defaults["core_options"] = {}
     whole = overlaid(defaults, network_of(before, names) if before else {}, given)
     options, settings = whole["core_options"], whole["settings"]

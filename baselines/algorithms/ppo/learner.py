@@ -17,6 +17,7 @@ from memenvs.baselines.algorithms.collector import Rollout
 from memenvs.baselines.algorithms.descent import clear_gradients, set_rate, take_step
 from memenvs.baselines.algorithms.hidden_loss import HiddenLoss
 from memenvs.baselines.algorithms.ppo.loss import FIGURES, minibatch_loss
+from memenvs.baselines.algorithms.ppo.parts import collect_in_parts
 from memenvs.baselines.config.settings import MemoryPPOSettings
 from memenvs.baselines.networks.policy import MemoryPolicy, Prediction
 
@@ -115,7 +116,14 @@ class PPO(PPOUpdate, Algorithm):
                 collector.reveal = loss.reader(env)
 
     def iterate(self) -> dict[str, float]:
-        rollout = self.collect()
+        return self._updated(self.collect())
+
+    def collect(self) -> Rollout:
+        rollout = collect_in_parts(self.settings, self.collector, self._played, self._updated)
+        assert rollout is not None
+        return rollout
+
+    def _updated(self, rollout: Rollout) -> dict[str, float]:
         return self.optimise(rollout, self.random, self.learning_rate, self.remaining, self.steps)
 
 

@@ -21,6 +21,7 @@ from memenvs.baselines.algorithms.descent import make_adam
 from memenvs.baselines.algorithms.hidden_loss import HiddenLoss
 from memenvs.baselines.algorithms.ppo import habits, storage
 from memenvs.baselines.algorithms.ppo.learner import PPOUpdate
+from memenvs.baselines.algorithms.ppo.parts import collect_in_parts
 from memenvs.baselines.algorithms.ppo.storage import Place, folder_to_read, folder_to_write
 from memenvs.baselines.config.folder import Spaces, check_spaces, read_config
 from memenvs.baselines.config.run import AIDS, RunConfig
@@ -227,14 +228,21 @@ class MemoryPPO(PPOUpdate, BaseAlgorithm):
         random = np.random.default_rng([self.seed, self.rollouts])
         self.rollouts += 1
         self.policy.eval()
-        if callback is None:
-            rollout = collector.collect(self.settings, random)
-            self.num_timesteps += self.settings.n_steps * self.n_envs
-            habits.remember_episodes(self, collector.episodes, collector.reports)
-        else:
+        report = None
+        if callback is not None:
             callback.on_rollout_start()
             report = habits.step_reporter(self, callback)
-            rollout = collector.collect(self.settings, random, report)
+
+        def collect(settings: MemoryPPOSettings) -> Rollout | None:
+            part = collector.collect(settings, random, report)
+            if report is None:
+                self.num_timesteps += settings.n_steps * self.n_envs
+                habits.remember_episodes(self, collector.episodes, collector.reports)
+            return part
+
+        rollout = collect_in_parts(
+            self.settings, collector, collect, lambda part: self.update(part, random)
+        )
         if rollout is None:
             return None
         self.masked = self.masked or (rollout.masks is not None and not rollout.masks.all())
