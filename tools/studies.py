@@ -93,7 +93,7 @@ def parts() -> dict[str, str]:
             seconds = f"{fmean(run.cpu_seconds or 0 for run in runs):.0f}"
             own = mean_and_error([run.score for run in runs]), f"{runs[0].budget or 0:,}", seconds
             if study == "popgym":
-                rows.setdefault(study, []).append((runs[0].id, *own))
+                rows.setdefault(study, []).append((runs[0].id.removeprefix("popgym-"), *own))
             else:
                 rows.setdefault("means", []).append((runs[0].id.partition("/")[2], arm, *own))
     headers = {"popgym": ("Id", "Return"), "means": ("Id", "Trained with", "Score")}

@@ -4,7 +4,7 @@ import memenvs
 from memenvs import registry
 from memenvs.baselines.reference import shipped
 from memenvs.baselines.results.folders import read_run
-from tools import agents, agents_page
+from tools import agents, agents_page, studies
 from tools.runs import stored
 
 DEFAULT_IDS = [
@@ -41,3 +41,10 @@ def test_most_of_each_gap_is_closed():
     half = {name for name, share in closed.items() if share >= 0.5}
     assert len(half) >= 12 and half >= agents.PAIRED
     assert sum(share >= 0.9 for share in closed.values()) >= 9
+
+
+@pytest.mark.parametrize("study", studies.STUDIES)
+def test_every_arm_of_a_study_is_published_as_planned(study):
+    runs = stored(studies.NAME)
+    for configs in studies.arms(study).values():
+        assert len(studies.found(configs, runs)) == len(studies.SEEDS)

@@ -2,6 +2,7 @@ import dataclasses
 from statistics import fmean
 
 import pytest
+from scipy.stats import spearmanr
 
 from memenvs.baselines.cores import CORES
 from memenvs.baselines.exam.syllabus import PROBES, TASKS
@@ -16,7 +17,7 @@ def found():
     return profile(stored(exam_plans.PROBES))
 
 
-@pytest.mark.parametrize("name", exam_plans.NAMES[:4])
+@pytest.mark.parametrize("name", exam_plans.NAMES)
 def test_the_stored_runs_are_all_that_the_syllabus_trains(name, tmp_path):
     cells, runs = exam_plans.planned(name, tmp_path), stored(name)
     assert runs == [run for cell in cells for run in runs_of(cell, runs)]
@@ -49,6 +50,19 @@ def test_the_tasks_need_memory_have_room_and_tell_cores_apart():
         assert heights.pop("mlp") < 0.1 and max(heights.values()) <= 0.9
         spreads.append(max(heights.values()) - min(heights.values()))
     assert len(spreads) == len(TASKS) and sum(spread >= 0.15 for spread in spreads) >= 4
+
+
+def test_two_disjoint_sets_of_seeds_rank_the_cores_alike():
+    sets = [
+        [run for run in stored(name) if not run.tuning]
+        for name in (exam_plans.TASKS, exam_plans.TASKS_AGAIN)
+    ]
+    assert not {run.seed for run in sets[0]} & {run.seed for run in sets[1]}
+    heights = [
+        [fmean(run.score for run in runs if run.agent == core) for core in CORES if core != "mlp"]
+        for runs in sets
+    ]
+    assert spearmanr(*heights).statistic >= 0.8
 
 
 def test_the_exam_agrees_with_the_literature(found):
