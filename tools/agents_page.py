@@ -53,7 +53,7 @@ def results() -> str:
             f"`{own[0].agent}`" + ", structured" * (STRUCTURE in own[0].aids),
             score(one, role),
             f"{closed(one, score(one, role) or 0):z.0%}",
-            ", ".join(f"{run.score:.2f}" for run in own),
+            min(run.score for run in own),
             f"{own[0].budget or 0:,}",
             f"{median(run.cpu_seconds or 0 for run in own):.0f}",
         )
@@ -61,7 +61,7 @@ def results() -> str:
         for role in (agents.REFERENCE, agents.SECOND)
         if (own := runs(one, role))
     ]
-    return table(("Task", "Core", "Score", "Gap closed", "Seeds", "Steps", "CPU s"), rows)
+    return table(("Task", "Core", "Score", "Gap closed", "Worst", "Steps", "CPU s"), rows)
 
 
 def beside() -> str:

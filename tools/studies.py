@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -86,18 +86,18 @@ def measure(out: Path, studies: Sequence[str]) -> None:
 
 
 def parts() -> dict[str, str]:
-    """A table is left out until it has a row."""
-    rows: dict[str, list[Sequence[Any]]] = {}
-    for study, arm, configs in ((name, *pair) for name in STUDIES for pair in arms(name).items()):
-        if runs := found(configs, stored(NAME)):
-            seconds = f"{fmean(run.cpu_seconds or 0 for run in runs):.0f}"
-            own = mean_and_error([run.score for run in runs]), f"{runs[0].budget or 0:,}", seconds
-            if study == "popgym":
-                rows.setdefault(study, []).append((runs[0].id.removeprefix("popgym-"), *own))
-            else:
-                rows.setdefault("means", []).append((runs[0].id.partition("/")[2], arm, *own))
-    headers = {"popgym": ("Id", "Return"), "means": ("Id", "Trained with", "Score")}
-    return {name: table((*headers[name], "Steps", "CPU s"), own) for name, own in rows.items()}
+    def rows(study: str) -> Iterator[tuple[str, str, str, str, str]]:
+        for arm, configs in arms(study).items():
+            if runs := found(configs, stored(NAME)):
+                score = mean_and_error([run.score for run in runs])
+                seconds = f"{fmean(run.cpu_seconds or 0 for run in runs):.0f}"
+                yield runs[0].id.rpartition("/")[2], arm, score, f"{runs[0].budget or 0:,}", seconds
+
+    means = [row for study in STUDIES if study != "popgym" for row in rows(study)]
+    return {
+        "popgym": table(("Id", "Return"), [(row[0], row[2]) for row in rows("popgym")]),
+        "means": table(("Id", "Trained with", "Score", "Steps", "CPU s"), means),
+    }
 
 
 if __name__ == "__main__":
