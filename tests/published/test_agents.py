@@ -33,6 +33,15 @@ def test_what_is_published_is_what_the_defaults_make_from_reward_alone(env_id):
     assert agents_page.closed(env_id, agents_page.score(env_id, agents.WIPED)) < 0.1
 
 
+@pytest.mark.parametrize("name", sorted(agents.PAIRED))
+def test_a_recurrent_agent_and_a_transformer_are_published_and_the_better_ships(name):
+    env_id = registry.resolve(name)
+    first, second = agents_page.runs(env_id), agents_page.runs(env_id, agents.SECOND)
+    assert [run.agent for run in first + second].count("transformer") == len(second) == 3
+    assert max(run.cpu_seconds for run in second) <= 600
+    assert round(agents_page.score(env_id, agents.SECOND), 2) <= round(agents_page.score(env_id), 2)
+
+
 def test_most_of_each_gap_is_closed():
     closed = {
         registry.entry(one).name: agents_page.closed(one, agents_page.score(one))
