@@ -37,7 +37,7 @@ ROLES = (REFERENCE, SECOND, PLAIN, UNCLIMBED)
 # On these, a recurrent agent and a transformer are both published.
 PAIRED = {"EndlessTMaze", "ColorCubes", "StaleFacts", "TreasureHunt", "Cooking", "Cleaning"}
 PAIRED |= {"OpaqueKnapsack"}
-PLAIN_STEPS = 25_000_000  # about ten CPU minutes without structure
+PLAIN_STEPS = 25_000_000  # a step without structure costs far less
 MAX_BYTES = 25_000_000  # of all shipped weights
 
 
